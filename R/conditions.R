@@ -1,0 +1,59 @@
+#' Signal a classed error or warning that blames the user's call
+#'
+#' `message` is a cli template and must be a literal: users' text goes in through `{}` only.
+#' @param kind String; the class is `rectify_error_<kind>` or `rectify_warning_<kind>`.
+#' @param message Character vector of cli bullets.
+#' @param ... Fields of the condition, such as `parent`.
+#' @param env Environment in which the template is filled.
+#' @noRd
+abort_rectify <- function(kind, message, ..., env = parent.frame()) {
+  class <- c(paste0("rectify_error_", kind), "rectify_error")
+  cli::cli_abort(message, ..., class = class, call = user_call(), .envir = env)
+}
+
+#' @inheritParams abort_rectify
+#' @noRd
+warn_rectify <- function(kind, message, ..., env = parent.frame()) {
+  class <- c(paste0("rectify_warning_", kind), "rectify_warning")
+  cli::cli_warn(message, ..., class = class, .envir = env)
+}
+
+#' The frame through which the user entered the package
+#' @noRd
+user_call <- function() {
+  namespace <- environment(user_call)
+  for (i in seq_len(sys.nframe())) {
+    if (identical(environment(sys.function(i)), namespace)) {
+      return(sys.frame(i))
+    }
+  }
+}
+
+#' Called from C when a list does not have the shape that it should
+#' @param field String.
+#' @noRd
+abort_malformed <- function(field) {
+  abort_rectify("malformed", c(
+    "The field {.field {field}} is missing or damaged.",
+    i = "If this is a saved fit, fit it again."
+  ))
+}
+
+#' @param package String naming a suggested package.
+#' @param purpose String that completes "is needed".
+#' @noRd
+need_package <- function(package, purpose) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    abort_rectify("package", c(
+      "The {.pkg {package}} package is needed {purpose}.",
+      i = "Install it with {.code install.packages(\"{package}\")}."
+    ))
+  }
+}
+
+#' The first few values, for a message
+#' @param values Vector.
+#' @noRd
+first_few <- function(values) {
+  utils::head(values, 5L)
+}

@@ -1,0 +1,181 @@
+#' A data frame of any flavour, or a matrix, as a plain data frame. No column is copied.
+#' @param data Data frame or matrix.
+#' @param arg String; the argument's name.
+#' @noRd
+as_plain_frame <- function(data, arg = "data") {
+  if (missing(data)) abort_rectify("argument", "{.arg {arg}} is missing; pass a data frame.")
+  if (is.matrix(data) && !is.null(colnames(data))) data <- as.data.frame(data)
+  if (!is.data.frame(data)) abort_argument(data, arg, "a data frame")
+  if (identical(class(data), "data.frame")) data else new_frame(.subset(data, TRUE), nrow(data))
+}
+
+#' @param columns Named list of vectors or matrices.
+#' @param rows Integer; the number of rows.
+#' @noRd
+new_frame <- function(columns, rows = NROW(columns[[1L]])) {
+  attributes(columns) <- list(
+    names = as.character(names(columns)), class = "data.frame", row.names = .set_row_names(rows)
+  )
+  columns
+}
+
+#' Strip the classes whose arithmetic differs from that of their values
+#' @param x Vector or matrix.
+#' @noRd
+plain_column <- function(x) {
+  if (!is.object(x)) {
+    return(x)
+  }
+  if (inherits(x, "integer64")) {
+    need_package("bit64", "to read integer64 columns")
+    return(as.double(x))
+  }
+  if (inherits(x, "haven_labelled")) {
+    values <- as.vector(unclass(x))
+    values[values %in% attr(x, "na_values")] <- NA
+    range <- attr(x, "na_range")
+    if (!is.null(range)) values[which(values >= range[1L] & values <= range[2L])] <- NA
+    return(values)
+  }
+  if (inherits(x, "POSIXlt")) as.POSIXct(x) else x
+}
+
+#' Evaluate an expression that the user wrote, over whole columns
+#' @param expr Symbol or call.
+#' @param data Plain data frame.
+#' @param env Environment for names that are not columns.
+#' @param arg String; the name of the argument that holds `data`.
+#' @return A vector or matrix with one entry or row for each row of `data`.
+#' @noRd
+evaluate_column <- function(expr, data, env, arg = "data") {
+  used <- if (is.symbol(expr)) as.character(expr) else all.vars(expr)
+  present <- used[used %in% names(data)]
+  if (anyDuplicated(names(data)[names(data) %in% present])) {
+    abort_rectify("column", "{.arg {arg}} has more than one column named {.var {present}}.")
+  }
+  value <- if (is.symbol(expr) && length(present)) {
+    .subset2(data, present)
+  } else {
+    evaluate_expression(expr, lapply(.subset(data, present), plain_column), env, names(data), arg)
+  }
+  value <- plain_column(if (is.data.frame(value)) as.matrix(value) else value)
+  rows <- .row_names_info(data, 2L)
+  if (!is.atomic(value) || is.complex(value) || is.raw(value) || NROW(value) != rows) {
+    if (is.symbol(expr) && !length(present)) abort_missing_columns(used, names(data), arg)
+    abort_rectify("column", c(
+      "{.var {expression_name(expr)}} must be numbers or classes, one for each row of {.arg {arg}}.",
+      x = "It is a {class(value)[1]} of length {NROW(value)}, and there are {rows} rows."
+    ))
+  }
+  value
+}
+
+#' @inheritParams evaluate_column
+#' @param columns Named list of the columns that `expr` uses.
+#' @param available Character vector of all column names.
+#' @noRd
+evaluate_expression <- function(expr, columns, env, available, arg) {
+  tryCatch(eval(expr, columns, env), error = function(error) {
+    absent <- setdiff(all.vars(expr), available)
+    absent <- absent[!vapply(absent, exists, NA, envir = env)]
+    if (length(absent)) abort_missing_columns(absent, available, arg)
+    abort_rectify(
+      "column", "Can't compute {.var {expression_name(expr)}} from {.arg {arg}}.",
+      parent = error
+    )
+  })
+}
+
+#' @param absent,available Character vectors of column names.
+#' @param arg String; the name of the argument that holds the data.
+#' @noRd
+abort_missing_columns <- function(absent, available, arg) {
+  near <- available[class_key(available) %in% class_key(absent)]
+  abort_rectify("column", c(
+    "{.arg {arg}} has no column {.var {absent}}.",
+    i = if (length(near)) "Did you mean {.var {near}}?",
+    i = if (length(available) == 1L) {
+      "Its only column is {.var {available}}; was the file read with the right separator?"
+    }
+  ))
+}
+
+#' @param expr Symbol, call or constant.
+#' @noRd
+expression_name <- function(expr) {
+  if (is.symbol(expr)) as.character(expr) else deparse1(expr, nlines = 2L)
+}
+
+#' Read an argument that names a column as `~w`, `"w"` or a bare `w`
+#'
+#' A variable that holds one of the first two, an expression of columns and a vector of values are
+#' understood too. A string is only ever a name.
+#' @param quosure Quosure from `rlang::enquo()`.
+#' @param data Plain data frame.
+#' @param arg String; the argument's name.
+#' @return `NULL`, or a list of `expr`, `env` and `name` for [column_values()].
+#' @noRd
+column_argument <- function(quosure, data, arg) {
+  expr <- rlang::quo_get_expr(quosure)
+  if (is.null(expr)) {
+    return(NULL)
+  }
+  env <- rlang::quo_get_env(quosure)
+  is_formula <- rlang::is_call(expr, "~")
+  refers_outside <- rlang::is_call(expr, c("$", "[["))
+  if (is_formula || refers_outside || !any(all.vars(expr) %in% names(data))) {
+    value <- evaluate_expression(expr, list(), env, names(data), "data")
+    if (is.null(value)) {
+      return(NULL)
+    }
+    if (rlang::is_formula(value, lhs = FALSE)) {
+      expr <- value[[2L]]
+      env <- environment(value) %||% env
+    } else if (rlang::is_string(value) && nzchar(value)) {
+      expr <- as.symbol(value)
+      env <- emptyenv()
+    } else if (is.atomic(value) && length(value) == nrow(data)) {
+      return(list(expr = value, env = emptyenv(), name = arg))
+    } else {
+      abort_argument(value, arg, "a column, written as ~w, \"w\" or w")
+    }
+  }
+  list(expr = expr, env = env, name = expression_name(expr))
+}
+
+#' @param column Result of [column_argument()].
+#' @inheritParams evaluate_column
+#' @return A vector, or `NULL` when `column` is.
+#' @noRd
+column_values <- function(column, data, arg = "data") {
+  if (is.null(column)) {
+    return(NULL)
+  }
+  values <- evaluate_column(column$expr, data, column$env, arg)
+  if (NCOL(values) != 1L) abort_rectify("column", "{.var {column$name}} must be a single column.")
+  values
+}
+
+#' Sampling weights: finite, not negative and not all zero
+#' @param weights Vector, or `NULL`.
+#' @param name String; the column's name.
+#' @noRd
+check_weights <- function(weights, name) {
+  if (is.null(weights)) {
+    return(NULL)
+  }
+  if (!is.numeric(weights)) {
+    abort_rectify("weights", "The weights {.var {name}} must be numbers, not {class(weights)[1]}.")
+  }
+  if (length(weights) && (anyNA(weights) || min(weights) < 0 || max(weights) == Inf)) {
+    count <- sum(!is.finite(weights) | weights < 0)
+    abort_rectify("weights", c(
+      "The weights {.var {name}} are missing, negative or infinite in {count} row{?s}.",
+      i = "Give a row the weight 0 to leave it out."
+    ))
+  }
+  if (length(weights) && max(weights) == 0) {
+    abort_rectify("weights", "The weights {.var {name}} are all zero.")
+  }
+  as.double(weights)
+}

@@ -1,0 +1,30 @@
+#ifndef RECTIFY_CONTEXT_H
+#define RECTIFY_CONTEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* What the core needs from its host. The host owns all memory and frees it when the call ends, so
+   `allocate` and `poll` may leave by a long jump. None of these may be called inside a task. */
+typedef struct {
+  void *(*allocate)(size_t count, size_t size); /* never returns NULL */
+  void *(*mark)(void);
+  void (*release)(const void *mark); /* frees everything allocated since `mark` */
+  void (*poll)(void);                /* lets the user interrupt */
+  int threads;
+} context;
+
+/* Zero-filled memory. */
+void *allocate_zeroed(const context *ctx, size_t count, size_t size);
+double *new_doubles(const context *ctx, size_t count);
+int *new_ints(const context *ctx, size_t count);
+
+double *copy_doubles(const context *ctx, const double *values, size_t count);
+
+/* Runs task(data, index, worker) for each index below `count`, with worker below ctx->threads.
+   `work` is a rough count of arithmetic operations: small jobs stay on one thread. Split work by
+   the size of the data, never by the number of threads, so that threads cannot change a sum. */
+typedef void (*task_function)(void *data, int index, int worker);
+void run_tasks(const context *ctx, int count, double work, task_function task, void *data);
+
+#endif

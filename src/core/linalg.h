@@ -1,0 +1,27 @@
+#ifndef RECTIFY_LINALG_H
+#define RECTIFY_LINALG_H
+
+#include "core/matrix.h"
+
+/* Factorisations through LAPACK. Never call these inside a task. */
+
+/* Overwrites symmetric `a` (its lower triangle is read) with L, where a = L L'. False when a pivot
+   keeps no more than `tolerance` of its diagonal entry. */
+bool cholesky(const context *ctx, matrix a, double tolerance);
+
+/* Overwrites b with (L L')^-1 b. */
+void cholesky_solve(matrix factor, matrix b);
+
+/* L^-T, so that a^-1 = W W' and the columns of x W are orthonormal when a = x'x. */
+matrix cholesky_whitener(const context *ctx, matrix factor);
+
+/* The inverse of a positive definite matrix, or false. */
+bool invert_positive(const context *ctx, matrix a, matrix *inverse);
+
+/* The inverse of a positive semidefinite matrix within its range. */
+matrix pseudo_inverse(const context *ctx, matrix a);
+
+/* L with x'x = L L', from a QR decomposition, which keeps twice the digits of cholesky(). */
+matrix qr_factor(const context *ctx, matrix x);
+
+#endif

@@ -1,0 +1,57 @@
+#ifndef RECTIFY_MATRIX_H
+#define RECTIFY_MATRIX_H
+
+#include "core/context.h"
+
+/* Rows handled at a time: small enough for the cache, and not a power of two, so that a block's
+   columns fall in different cache sets. */
+enum { BLOCK_ROWS = 240 };
+
+/* A column-major view. Copying the struct never copies the values. */
+typedef struct {
+  double *values;
+  int rows;
+  int columns;
+  size_t stride; /* distance between the starts of two columns */
+} matrix;
+
+static inline matrix matrix_view(double *values, int rows, int columns) {
+  return (matrix){values, rows, columns, (size_t)rows};
+}
+
+static inline double *column_of(matrix m, int j) { return m.values + (size_t)j * m.stride; }
+
+static inline double *cell(matrix m, int i, int j) { return column_of(m, j) + i; }
+
+static inline matrix row_range(matrix m, int first, int count) {
+  return (matrix){m.values + first, count, m.columns, m.stride};
+}
+
+static inline matrix column_range(matrix m, int first, int count) {
+  return (matrix){column_of(m, first), m.rows, count, m.stride};
+}
+
+/* These allocate their result, zero-filled where no values are given. */
+matrix new_matrix(const context *ctx, int rows, int columns);
+matrix identity_matrix(const context *ctx, int size);
+matrix copy_matrix(const context *ctx, matrix m);
+matrix transpose(const context *ctx, matrix m);
+matrix multiply(const context *ctx, matrix a, matrix b);        /* a b */
+matrix cross_product(const context *ctx, matrix a, matrix b);   /* a'b */
+matrix gram(const context *ctx, matrix a);                      /* a'a */
+matrix sandwich(const context *ctx, matrix bread, matrix meat); /* bread meat bread' */
+
+/* These allocate nothing and are safe inside tasks. */
+void matrix_assign(matrix from, matrix to);
+void matrix_add_scaled(double factor, matrix m, matrix out);
+void matrix_scale(double factor, matrix m);
+void scale_rows(const double *factors, matrix m, matrix out);
+void mirror_lower(matrix m); /* copies the lower triangle over the upper */
+
+/* out = a b; `out` must not overlap `a`. */
+void multiply_into(matrix a, matrix b, matrix out);
+
+/* out += a'b. With `lower_only`, cells above the diagonal are left alone. */
+void add_cross_product(matrix a, matrix b, bool lower_only, matrix out);
+
+#endif

@@ -1,0 +1,132 @@
+#include "core/vectors.h"
+
+#include <string.h>
+
+#include "core/simd.h"
+
+/* Applies one expression to whole vectors, then to the last few values. AT(x) reads an input. */
+#define ELEMENTWISE(expression)                                                                    \
+  int i = 0;                                                                                       \
+  for (; i + LANES <= n; i += LANES) STORE(out + i, expression(LOAD));                             \
+  for (; i < n; i++) out[i] = expression(*)
+
+/* Four running sums hide the latency of addition. */
+#define REDUCE(term)                                                                               \
+  vector a = SPLAT(0.0), b = a, c = a, d = a;                                                      \
+  int i = 0;                                                                                       \
+  for (; i + 4 * LANES <= n; i += 4 * LANES) {                                                     \
+    a += term(LOAD, i);                                                                            \
+    b += term(LOAD, i + LANES);                                                                    \
+    c += term(LOAD, i + 2 * LANES);                                                                \
+    d += term(LOAD, i + 3 * LANES);                                                                \
+  }                                                                                                \
+  a = (a + b) + (c + d);                                                                           \
+  double total = SUM_LANES(a);                                                                     \
+  for (; i < n; i++) total += term(*, i);                                                          \
+  *out = total
+
+#define VALUE(AT, i) AT(x + (i))
+KERNEL(sum_kernel, (int n, const double *x, double *out), (n, x, out)) { REDUCE(VALUE); }
+
+double vector_sum(int n, const double *x) {
+  double total;
+  sum_kernel(n, x, &total);
+  return total;
+}
+
+#define PRODUCT_AT(AT, i) (AT(x + (i)) * AT(y + (i)))
+KERNEL(dot_kernel, (int n, const double *x, const double *y, double *out), (n, x, y, out)) {
+  REDUCE(PRODUCT_AT);
+}
+
+double vector_dot(int n, const double *x, const double *y) {
+  double total;
+  dot_kernel(n, x, y, &total);
+  return total;
+}
+
+KERNEL(vector_fill, (int n, double value, double *out), (n, value, out)) {
+  int i = 0;
+  for (; i + LANES <= n; i += LANES) STORE(out + i, SPLAT(value));
+  for (; i < n; i++) out[i] = value;
+}
+
+#define AFFINE(AT) ((AT(x + i) - center) * scale)
+KERNEL(vector_affine, (int n, const double *x, double center, double scale, double *out),
+       (n, x, center, scale, out)) {
+  ELEMENTWISE(AFFINE);
+}
+
+#define ADD_SCALED(AT) (AT(out + i) + factor * AT(x + i))
+KERNEL(vector_add_scaled, (int n, double factor, const double *x, double *out),
+       (n, factor, x, out)) {
+  ELEMENTWISE(ADD_SCALED);
+}
+
+#define ADD_PRODUCT(AT) (AT(out + i) + PRODUCT_AT(AT, i))
+KERNEL(vector_add_product, (int n, const double *x, const double *y, double *out), (n, x, y, out)) {
+  ELEMENTWISE(ADD_PRODUCT);
+}
+
+#define PRODUCT(AT) PRODUCT_AT(AT, i)
+KERNEL(vector_multiply, (int n, const double *x, const double *y, double *out), (n, x, y, out)) {
+  ELEMENTWISE(PRODUCT);
+}
+
+#define DIFFERENCE(AT) (AT(x + i) - AT(y + i))
+KERNEL(vector_subtract, (int n, const double *x, const double *y, double *out), (n, x, y, out)) {
+  ELEMENTWISE(DIFFERENCE);
+}
+
+ALWAYS_INLINE void clamp_lanes(vector *x, double lower, double upper) {
+  *x = SELECT(*x < SPLAT(lower), SPLAT(lower), *x);
+  *x = SELECT(*x > SPLAT(upper), SPLAT(upper), *x);
+}
+
+/* exp(x) = 2^k exp(r) with |r| <= log(2) / 2, and a Taylor series for exp(r). */
+ALWAYS_INLINE void exp_lanes(vector *x) {
+  clamp_lanes(x, -700, 700);
+  const double rounder = 0x1.8p52; /* adding it leaves the nearest integer in the low bits */
+  const vector shifted = *x * 1.4426950408889634 + (rounder + 1023);
+  const vector k = shifted - (rounder + 1023);
+  const vector r = (*x - k * 0x1.62e42feep-1) - k * 0x1.a39ef35793c76p-33;
+  const vector r2 = r * r, r4 = r2 * r2;
+  const vector low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120));
+  const vector middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880));
+  const vector high =
+      (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600 + r * (1.0 / 6227020800.0));
+  const vector series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)));
+  *x = series * (vector)(((vector_bits)shifted & 2047) << 52);
+}
+
+ALWAYS_INLINE void logistic_lanes(vector *x) {
+  *x = -*x;
+  exp_lanes(x);
+  *x = 1.0 / (1.0 + *x);
+}
+
+/* Runs a statement on `v`, padding the last vector so that a value's position never matters. */
+#define LANEWISE(statement)                                                                        \
+  int i = 0;                                                                                       \
+  for (; i + LANES <= n; i += LANES) {                                                             \
+    vector v = LOAD(x + i);                                                                        \
+    statement;                                                                                     \
+    STORE(out + i, v);                                                                             \
+  }                                                                                                \
+  if (i < n) {                                                                                     \
+    vector v = SPLAT(0.0);                                                                         \
+    memcpy(&v, x + i, (size_t)(n - i) * sizeof(double));                                           \
+    statement;                                                                                     \
+    memcpy(out + i, &v, (size_t)(n - i) * sizeof(double));                                         \
+  }
+
+KERNEL(vector_clamp, (int n, const double *x, double lower, double upper, double *out),
+       (n, x, lower, upper, out)) {
+  LANEWISE(clamp_lanes(&v, lower, upper));
+}
+
+KERNEL(vector_exp, (int n, const double *x, double *out), (n, x, out)) { LANEWISE(exp_lanes(&v)); }
+
+KERNEL(vector_logistic, (int n, const double *x, double *out), (n, x, out)) {
+  LANEWISE(logistic_lanes(&v));
+}

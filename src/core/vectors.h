@@ -1,0 +1,32 @@
+#ifndef RECTIFY_VECTORS_H
+#define RECTIFY_VECTORS_H
+
+/* Vectorised loops over `n` doubles, safe inside tasks. `out` may be one of the inputs. */
+
+double vector_sum(int n, const double *x);
+double vector_dot(int n, const double *x, const double *y);
+
+void vector_fill(int n, double value, double *out);
+/* out = (x - center) * scale */
+void vector_affine(int n, const double *x, double center, double scale, double *out);
+/* out += factor * x */
+void vector_add_scaled(int n, double factor, const double *x, double *out);
+/* out += x * y */
+void vector_add_product(int n, const double *x, const double *y, double *out);
+void vector_multiply(int n, const double *x, const double *y, double *out);
+void vector_subtract(int n, const double *x, const double *y, double *out);
+void vector_clamp(int n, const double *x, double lower, double upper, double *out);
+
+/* Within two units in the last place; arguments are clamped to [-700, 700]. */
+void vector_exp(int n, const double *x, double *out);
+/* out = 1 / (1 + exp(-x)) */
+void vector_logistic(int n, const double *x, double *out);
+
+static inline double clamp(double x, double lower, double upper) {
+  return x < lower ? lower : x > upper ? upper : x;
+}
+
+static inline int min_int(int a, int b) { return a < b ? a : b; }
+static inline int max_int(int a, int b) { return a > b ? a : b; }
+
+#endif

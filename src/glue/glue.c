@@ -1,0 +1,103 @@
+#include "glue/glue.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <R_ext/Memory.h>
+#include <R_ext/Utils.h>
+
+#include "core/simd.h"
+
+static long loading_process;
+
+void glue_remember_process(void) { loading_process = (long)getpid(); }
+
+static void *allocate_from_r(size_t count, size_t size) { return R_alloc(count, (int)size); }
+
+context glue_context(SEXP runtime) {
+  simd_select(flag_field(runtime, "avx2"));
+  /* OpenMP hangs in a forked child once the parent has used it. */
+  const bool forked = (long)getpid() != loading_process;
+  return (context){.allocate = allocate_from_r,
+                   .mark = vmaxget,
+                   .release = vmaxset,
+                   .poll = R_CheckUserInterrupt,
+                   .threads = forked ? 1 : int_field(runtime, "threads")};
+}
+
+void glue_malformed(const char *name) {
+  SEXP namespace = PROTECT(R_FindNamespace(PROTECT(Rf_mkString("rectify"))));
+  SEXP call = PROTECT(Rf_lang2(Rf_install("abort_malformed"), PROTECT(Rf_mkString(name))));
+  Rf_eval(call, namespace);
+  UNPROTECT(4);
+  Rf_error("malformed field");
+}
+
+static R_xlen_t field_position(SEXP list, const char *name) {
+  if (TYPEOF(list) != VECSXP) glue_malformed(name);
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(names); i++)
+    if (strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return i;
+  return -1;
+}
+
+SEXP list_field(SEXP list, const char *name) {
+  const R_xlen_t position = field_position(list, name);
+  return position < 0 ? R_NilValue : VECTOR_ELT(list, position);
+}
+
+void set_field(SEXP list, const char *name, SEXP value) {
+  PROTECT(value);
+  SET_VECTOR_ELT(list, field_position(list, name), value);
+  UNPROTECT(1);
+}
+
+SEXP typed_field(SEXP list, const char *name, SEXPTYPE type, R_xlen_t length) {
+  SEXP field = list_field(list, name);
+  if ((SEXPTYPE)TYPEOF(field) != type || (length >= 0 && Rf_xlength(field) != length))
+    glue_malformed(name);
+  return field;
+}
+
+double double_field(SEXP list, const char *name) {
+  SEXP field = list_field(list, name);
+  if (!Rf_isNumeric(field) || Rf_xlength(field) != 1) glue_malformed(name);
+  return Rf_asReal(field);
+}
+
+int int_field(SEXP list, const char *name) {
+  const double value = double_field(list, name);
+  if (!(value > INT_MIN && value <= INT_MAX)) glue_malformed(name);
+  return (int)value;
+}
+
+bool flag_field(SEXP list, const char *name) { return int_field(list, name) != 0; }
+
+const char *string_field(SEXP list, const char *name) {
+  return CHAR(STRING_ELT(typed_field(list, name, STRSXP, 1), 0));
+}
+
+matrix matrix_from_r(SEXP x) {
+  if (TYPEOF(x) != REALSXP) glue_malformed("matrix");
+  const int columns = Rf_isMatrix(x) ? Rf_ncols(x) : 1;
+  return matrix_view((double *)REAL_RO(x), Rf_isMatrix(x) ? Rf_nrows(x) : Rf_length(x), columns);
+}
+
+SEXP doubles_to_r(const double *values, R_xlen_t count) {
+  SEXP out = Rf_allocVector(REALSXP, count);
+  if (count > 0) memcpy(REAL(out), values, (size_t)count * sizeof(double));
+  return out;
+}
+
+SEXP ints_to_r(const int *values, R_xlen_t count) {
+  SEXP out = Rf_allocVector(INTSXP, count);
+  if (count > 0) memcpy(INTEGER(out), values, (size_t)count * sizeof(int));
+  return out;
+}
+
+SEXP matrix_to_r(matrix m) {
+  SEXP out = Rf_allocMatrix(REALSXP, m.rows, m.columns);
+  if (m.rows > 0) matrix_assign(m, matrix_view(REAL(out), m.rows, m.columns));
+  return out;
+}

@@ -1,0 +1,37 @@
+#ifndef RECTIFY_GLUE_H
+#define RECTIFY_GLUE_H
+
+#include <Rinternals.h>
+
+#include "core/matrix.h"
+
+/* `runtime` comes from native_runtime() in R. Memory lasts until the .Call returns. */
+context glue_context(SEXP runtime);
+
+/* Remembers the process that loaded the library, to tell a forked child from it. */
+void glue_remember_process(void);
+
+/* Readers of named lists. A field of the wrong type or length raises a rectify_error, so damaged
+   input stops here. A negative `length` accepts any. */
+SEXP list_field(SEXP list, const char *name); /* R_NilValue when absent */
+SEXP typed_field(SEXP list, const char *name, SEXPTYPE type, R_xlen_t length);
+int int_field(SEXP list, const char *name);
+double double_field(SEXP list, const char *name);
+bool flag_field(SEXP list, const char *name);
+const char *string_field(SEXP list, const char *name);
+
+/* A view of a double vector or matrix, which the core must not write to. */
+matrix matrix_from_r(SEXP x);
+
+/* Unprotected copies. */
+SEXP doubles_to_r(const double *values, R_xlen_t count);
+SEXP ints_to_r(const int *values, R_xlen_t count);
+SEXP matrix_to_r(matrix m);
+
+/* Sets a field of a list made by Rf_mkNamed(). */
+void set_field(SEXP list, const char *name, SEXP value);
+
+/* Raises a rectify_error that names the malformed field. */
+__attribute__((noreturn)) void glue_malformed(const char *name);
+
+#endif

@@ -1,0 +1,4 @@
+library(testthat)
+library(rectify)
+
+test_check("rectify")
