@@ -4,10 +4,23 @@
 
 #include "glue/glue.h"
 
+SEXP ffi_profile_numbers(SEXP input, SEXP runtime);
+SEXP ffi_basis_multiply(SEXP spec, SEXP input, SEXP runtime);
+SEXP ffi_basis_cross_product(SEXP spec, SEXP input, SEXP runtime);
+SEXP ffi_basis_group_sums(SEXP spec, SEXP input, SEXP runtime);
+SEXP ffi_fit_correction(SEXP spec, SEXP input, SEXP runtime);
+SEXP ffi_fit_propensity(SEXP spec, SEXP input, SEXP runtime);
+
 #define ROUTINE(name, arity)                                                                       \
   { #name, (DL_FUNC)(void (*)(void))(name), arity }
 
 static const R_CallMethodDef routines[] = {
+    ROUTINE(ffi_profile_numbers, 2),
+    ROUTINE(ffi_basis_multiply, 3),
+    ROUTINE(ffi_basis_cross_product, 3),
+    ROUTINE(ffi_basis_group_sums, 3),
+    ROUTINE(ffi_fit_correction, 3),
+    ROUTINE(ffi_fit_propensity, 3),
     {NULL, NULL, 0},
 };
 
