@@ -1,0 +1,131 @@
+#' Everything that a formula and its data say, checked. Rows of weight zero are gone.
+#' @param formula,data As in [mcboost()].
+#' @param groups,weights,cluster Quosures.
+#' @param reserved Character vector of further columns that `.` leaves out.
+#' @return A list of `blueprint` (plain data: `outcome`, `score`, `features`, `groups`) and, for each
+#'   row, `outcome`, `score`, `features`, `groups`, `weights` (with mean 1), `cluster` and `data`.
+#' @noRd
+read_boost_data <- function(formula, data, groups = rlang::quo(NULL), weights = rlang::quo(NULL),
+                            cluster = rlang::quo(NULL), reserved = character()) {
+  parts <- split_formula(formula)
+  data <- as_plain_frame(data)
+  if (length(parts$predictions) > 1L) {
+    abort_rectify("formula", c(
+      "{.arg formula} names {length(parts$predictions)} predictions, and only one can be calibrated.",
+      i = "Make the others features. Write class probabilities as {.code y - cbind(a, b, c) ~ x}."
+    ))
+  }
+  weight_column <- column_argument(weights, data, "weights")
+  cluster_column <- column_argument(cluster, data, "cluster")
+  weights <- check_weights(column_values(weight_column, data), weight_column$name)
+  cluster <- column_values(cluster_column, data)
+  if (!is.null(weights) && any(weights == 0)) {
+    kept <- which(weights > 0)
+    data <- data[kept, , drop = FALSE]
+    weights <- weights[kept]
+    cluster <- cluster[kept]
+  }
+  check_boost_rows(nrow(data), "data")
+  reserved <- c(reserved, all.vars(weight_column$expr), all.vars(cluster_column$expr))
+  terms <- covariate_terms(parts, data, reserved)
+  check_outcome_not_feature(parts$outcome, terms, names(data))
+
+  outcome <- read_boost_outcome(parts$outcome, data, parts$env)
+  score <- if (length(parts$predictions)) portable_column(parts$predictions[[1L]], data, parts$env)
+  features <- read_features(terms, data)
+  groups <- read_groups(groups, data)
+  list(
+    blueprint = list(
+      outcome = outcome$description, score = score[c("name", "expr")],
+      features = features$blueprint, groups = groups$blueprint
+    ),
+    outcome = outcome$values,
+    score = if (!is.null(score)) score_values(score$values, score$name, outcome$description),
+    features = features$values, groups = groups$values, weights = unit_weights(weights),
+    cluster = cluster_codes(cluster, cluster_column$name), data = data
+  )
+}
+
+#' @param rows Integer.
+#' @param arg String; the name of the argument that holds them.
+#' @noRd
+check_boost_rows <- function(rows, arg) {
+  if (rows < 10L) abort_rectify("rows", "{.arg {arg}} has {rows} usable row{?s}, and 10 are needed.")
+}
+
+#' @param outcome Symbol or call.
+#' @param terms Result of [covariate_terms()].
+#' @param columns Character vector of the data's names.
+#' @noRd
+check_outcome_not_feature <- function(outcome, terms, columns) {
+  used <- intersect(all.vars(outcome), columns)
+  if (length(used) && all(used %in% all.vars(attr(terms, "variables")))) {
+    abort_rectify("formula", "The outcome {.var {used}} can't also be a feature.")
+  }
+}
+
+#' @param values The score's column.
+#' @param name String; its name.
+#' @param description Description of the outcome.
+#' @noRd
+score_values <- function(values, name, description) {
+  prediction_values(values, description, paste0("prediction `", name, "`"))
+}
+
+#' @param weights Positive numeric vector, or `NULL`.
+#' @noRd
+unit_weights <- function(weights) {
+  if (!is.null(weights)) {
+    weights <- weights / max(weights)
+    weights / mean(weights)
+  }
+}
+
+#' Clusters numbered from 1 in order of appearance
+#' @param cluster Vector, or `NULL`.
+#' @param name String; the column's name.
+#' @noRd
+cluster_codes <- function(cluster, name) {
+  if (is.null(cluster)) {
+    return(NULL)
+  }
+  if (is.character(cluster) || is.factor(cluster)) {
+    distinct <- distinct_labels(cluster)
+    cluster <- distinct$labels[distinct$codes]
+  }
+  if (anyNA(cluster)) abort_incomplete(paste0("cluster `", name, "`"), sum(is.na(cluster)))
+  codes <- match(cluster, unique(cluster))
+  if (max(codes) < 2L) abort_rectify("cluster", "{.var {name}} has only one cluster.")
+  codes
+}
+
+#' Deal rows, or whole clusters, into folds without drawing random numbers
+#'
+#' Steps of the golden ratio balance the folds over any run of rows, and follow no period.
+#' @param rows Integer; the number of rows.
+#' @param cluster Vector, or `NULL`.
+#' @param count Integer; the number of folds, which is lowered if there are fewer clusters.
+#' @noRd
+assign_folds <- function(rows, cluster, count) {
+  if (!is.null(cluster)) {
+    units <- match(cluster, unique(cluster))
+    return(assign_folds(max(units), NULL, count)[units])
+  }
+  positions <- (seq_len(rows) * 0.6180339887498949) %% 1
+  if (rows < 10L * count) positions <- (rank(positions) - 0.5) / rows
+  as.integer(positions * min(count, rows)) + 1L
+}
+
+#' The weighted mean of a vector, or of each column of a matrix
+#' @param values Numeric vector or matrix.
+#' @param weights Numeric vector, or `NULL`.
+#' @noRd
+weighted_means <- function(values, weights) {
+  if (!is.null(weights)) {
+    drop(crossprod(weights, values)) / sum(weights)
+  } else if (is.matrix(values)) {
+    colMeans(values)
+  } else {
+    mean(values)
+  }
+}

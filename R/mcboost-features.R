@@ -1,0 +1,277 @@
+# A blueprint is the plain data that turns a data frame into features. It has one entry for each
+# variable: `name`, `expr`, `width` (its number of columns), `has_missing`, and for a factor its
+# `levels` and `is_ordered`. An interaction has `name` and `crosses`, the names of its variables.
+
+most_features <- 2000L
+most_groups <- 20L
+
+#' @param terms Result of [covariate_terms()].
+#' @param data Plain data frame.
+#' @return A list of the `blueprint` and of `values`, the features of `data`.
+#' @noRd
+read_features <- function(terms, data) {
+  if (!is.null(attr(terms, "offset")) || attr(terms, "intercept") == 0L) {
+    abort_rectify("formula", c(
+      "The right side of {.arg formula} lists features; it can't drop the intercept or add offsets.",
+      i = "Give an initial prediction as {.code outcome - prediction ~ features}."
+    ))
+  }
+  uses <- attr(terms, "factors") > 0L
+  variables <- as.list(attr(terms, "variables"))[-1L]
+  if (!length(uses)) uses <- matrix(FALSE, length(variables), 0L)
+  read <- lapply(variables[rowSums(uses) > 0L], read_variable, data, environment(terms))
+  crossed <- lapply(which(colSums(uses) > 1L), function(k) {
+    names <- vapply(variables[uses[, k]], expression_name, "")
+    list(name = paste(names, collapse = ":"), crosses = names)
+  })
+  blueprint <- c(lapply(read, `[[`, "entry"), unname(crossed))
+  values <- assemble_features(blueprint, lapply(read, `[[`, "values"), nrow(data))
+  check_limit(length(values), most_features, "features")
+  list(blueprint = blueprint, values = values)
+}
+
+#' @param count,most Numbers.
+#' @param what String; a plural noun.
+#' @noRd
+check_limit <- function(count, most, what) {
+  if (count > most) abort_rectify("limit", "There are {count} {what}, and the limit is {most}.")
+}
+
+#' The grouping variables, from a formula, names or a bare expression
+#' @param quosure Quosure from `rlang::enquo()`.
+#' @inheritParams read_features
+#' @return As [read_features()]; `values` is `NULL` when there are no groups.
+#' @noRd
+read_groups <- function(quosure, data) {
+  expr <- rlang::quo_get_expr(quosure)
+  env <- rlang::quo_get_env(quosure)
+  if (rlang::is_call(expr, "~") || !any(all.vars(expr) %in% names(data))) {
+    given <- evaluate_expression(expr, list(), env, names(data), "data")
+  } else {
+    given <- rlang::new_formula(NULL, expr, env)
+  }
+  if (is.null(given)) {
+    return(list(blueprint = list()))
+  }
+  if (is.character(given) && length(given) && !anyNA(given) && all(nzchar(given))) {
+    variables <- lapply(unique(given), as.symbol)
+    env <- emptyenv()
+  } else if (rlang::is_formula(given, lhs = FALSE) && length(setdiff(all.vars(given), "."))) {
+    env <- environment(given) %||% env
+    terms <- covariate_terms(list(covariates = given[[2L]], env = env), data)
+    variables <- as.list(attr(terms, "variables"))[-1L]
+  } else {
+    abort_argument(given, "groups", "columns, written as ~ sex + race or c(\"sex\", \"race\")")
+  }
+  check_limit(length(variables), most_groups, "grouping variables")
+  read <- lapply(variables, read_variable, data, env, is_group = TRUE)
+  blueprint <- lapply(read, `[[`, "entry")
+  values <- assemble_features(blueprint, lapply(read, `[[`, "values"), nrow(data))
+  list(blueprint = blueprint, values = values)
+}
+
+#' @inheritParams portable_column
+#' @param is_group Flag; are numbers the codes of groups?
+#' @return A list of its blueprint `entry` and its `values`.
+#' @noRd
+read_variable <- function(expr, data, env, is_group = FALSE) {
+  column <- portable_column(expr, data, env)
+  x <- column$values
+  entry <- list(name = column$name, expr = column$expr, width = NCOL(x))
+  if (is_group || is.factor(x) || is.character(x) || is.logical(x)) {
+    distinct <- distinct_labels(check_one_column(x, column$name))
+    if (is_group && is.numeric(x)) check_group_codes(x, distinct$labels, column$name)
+    if (is.character(x) && !is_group) check_not_numbers(distinct$labels, column$name)
+    entry$levels <- feature_levels(distinct, column$name)
+    entry$is_ordered <- is.ordered(x)
+    values <- as_known_factor(distinct, entry)
+  } else {
+    values <- as_feature_numbers(x, column$name)
+  }
+  entry$has_missing <- anyNA(unclass(values))
+  list(entry = entry, values = values)
+}
+
+#' @param x Vector or matrix.
+#' @param name String; its name.
+#' @noRd
+check_one_column <- function(x, name) {
+  if (NCOL(x) != 1L) abort_rectify("column", "{.var {name}} must be a single column.")
+  x
+}
+
+#' @param x Numeric vector.
+#' @param labels Character vector of its distinct values.
+#' @inheritParams check_one_column
+#' @noRd
+check_group_codes <- function(x, labels, name) {
+  if (length(labels) > 20L && any(x != round(x), na.rm = TRUE)) {
+    abort_rectify("groups", c(
+      "{.var {name}} has {length(labels)} different numbers, so it does not name groups.",
+      i = "Make it a feature, or band it with {.fn cut}."
+    ))
+  }
+}
+
+#' A factor's levels, unless they are names or keys that a saved fit would give away
+#' @param distinct Result of [distinct_labels()].
+#' @inheritParams check_one_column
+#' @noRd
+feature_levels <- function(distinct, name) {
+  levels <- observed_classes(distinct)
+  if (length(levels) >= 20L && length(levels) > 0.9 * sum(!is.na(distinct$labels[distinct$codes]))) {
+    warn_rectify("identifier", c(
+      "{.var {name}} is not used, because nearly every row has a value of its own.",
+      i = "Leave identifiers and free text out of the formula."
+    ))
+    return(character())
+  }
+  levels
+}
+
+#' @inheritParams feature_levels
+#' @param entry Entry of a blueprint.
+#' @noRd
+as_known_factor <- function(distinct, entry) {
+  codes <- match_classes(distinct$labels, entry$levels)[distinct$codes]
+  structure(codes, levels = entry$levels, class = c(if (isTRUE(entry$is_ordered)) "ordered", "factor"))
+}
+
+#' Numbers, dates or times as bare numbers, which may be missing but not infinite
+#' @inheritParams check_one_column
+#' @noRd
+as_feature_numbers <- function(x, name) {
+  if (inherits(x, "difftime")) x <- as.double(x, units = "days")
+  if (is.logical(x)) x <- x + 0L
+  if (NCOL(x) > 1L) {
+    x <- matrix(unclass(x), nrow(x))
+  } else if (!is.null(attributes(x))) {
+    x <- as.vector(unclass(x))
+  }
+  if (is.double(x) && !is.finite(sum(x, na.rm = TRUE))) {
+    abort_rectify("infinite", c(
+      "{.var {name}} is infinite, or too large to add up, in {sum(abs(x) > 1e290, na.rm = TRUE)}
+       row{?s}.",
+      i = "Missing values are allowed in features; use {.code NA}."
+    ))
+  }
+  x
+}
+
+#' The features of new data, matched by name
+#' @param blueprint A blueprint.
+#' @param data Plain data frame.
+#' @param arg String; the name of the argument that holds `data`.
+#' @return A plain data frame of numbers and of factors with the fit's levels.
+#' @noRd
+apply_blueprint <- function(blueprint, data, arg = "newdata") {
+  variables <- Filter(function(entry) is.null(entry$crosses), blueprint)
+  read <- lapply(variables, function(entry) {
+    match_variable(entry, evaluate_column(entry$expr, data, baseenv(), arg), arg)
+  })
+  warn_unfamiliar(vapply(variables, `[[`, "", "name"), read, arg)
+  assemble_features(blueprint, lapply(read, `[[`, "values"), nrow(data))
+}
+
+#' @inheritParams as_known_factor
+#' @param x The variable's value in new data.
+#' @inheritParams apply_blueprint
+#' @return A list of `values`, the `unseen` labels, and the count of `unfamiliar` rows.
+#' @noRd
+match_variable <- function(entry, x, arg) {
+  if (NCOL(x) != entry$width) {
+    abort_rectify("column", "{.var {entry$name}} must have {entry$width} column{?s} in {.arg {arg}}.")
+  }
+  unseen <- NULL
+  unfamiliar <- 0L
+  if (is.null(entry$levels)) {
+    if ((is.character(x) || is.factor(x)) && !all(is.na(x))) {
+      abort_rectify("column", c(
+        "{.var {entry$name}} held numbers when the model was fitted, but is text in {.arg {arg}}.",
+        x = "One value is {.val {as.character(x[!is.na(x)][1])}}."
+      ))
+    }
+    values <- as_feature_numbers(if (is.character(x)) as.double(x) else x, entry$name)
+  } else {
+    distinct <- distinct_labels(x)
+    values <- as_known_factor(distinct, entry)
+    if (length(entry$levels) && anyNA(unclass(values))) {
+      labels <- distinct$labels[distinct$codes[is.na(values)]]
+      unseen <- unique(labels[!is.na(labels)])
+      unfamiliar <- sum(!is.na(labels))
+    }
+  }
+  if (!entry$has_missing && anyNA(unclass(values))) unfamiliar <- sum(!stats::complete.cases(values))
+  list(values = values, unseen = unseen, unfamiliar = unfamiliar)
+}
+
+#' @param names Character vector of the variables.
+#' @param read List of results of [match_variable()].
+#' @inheritParams apply_blueprint
+#' @noRd
+warn_unfamiliar <- function(names, read, arg) {
+  counts <- vapply(read, `[[`, 0L, "unfamiliar")
+  if (any(counts > 0L)) {
+    rows <- paste0(names, " (", counts, ifelse(counts == 1L, " row)", " rows)"))[counts > 0L]
+    unseen <- first_few(unlist(lapply(read, `[[`, "unseen")))
+    warn_rectify("unfamiliar", c(
+      "{.arg {arg}} has levels or missing values that the fit never saw, in {rows}.",
+      x = if (length(unseen)) "New levels include {.val {unseen}}; they count as missing.",
+      i = "Where the fit saw no missing value, one is corrected like a typical value."
+    ))
+  }
+}
+
+#' @inheritParams apply_blueprint
+#' @param values List with the value of each variable, in the blueprint's order.
+#' @param rows Integer; the number of rows.
+#' @noRd
+assemble_features <- function(blueprint, values, rows) {
+  labels <- vapply(blueprint, `[[`, "", "name")
+  columns <- Map(split_columns, values, labels[seq_along(values)])
+  crossed <- lapply(blueprint[seq_along(blueprint) > length(values)], function(entry) {
+    Reduce(cross_columns, columns[match(entry$crosses, labels)])
+  })
+  columns <- do.call(c, c(columns, crossed, list(list())))
+  names(columns) <- make.unique(as.character(names(columns)))
+  new_frame(columns, rows)
+}
+
+#' @inheritParams check_one_column
+#' @return A named list of vectors.
+#' @noRd
+split_columns <- function(x, name) {
+  if (!is.matrix(x)) {
+    return(stats::setNames(list(x), name))
+  }
+  check_limit(ncol(x), most_features, "features")
+  stats::setNames(lapply(seq_len(ncol(x)), function(j) x[, j]), paste0(name, seq_len(ncol(x))))
+}
+
+#' The products of two sets of columns, with an indicator for each level of a factor
+#' @param left,right Named lists of vectors.
+#' @noRd
+cross_columns <- function(left, right) {
+  width <- function(columns) sum(pmax(vapply(columns, nlevels, 0L), 1))
+  check_limit(width(left) * width(right), most_features, "features in an interaction")
+  left <- indicator_columns(left)
+  right <- indicator_columns(right)
+  i <- rep(seq_along(left), length(right))
+  j <- rep(seq_along(right), each = length(left))
+  products <- Map(function(a, b) as.double(a) * b, left[i], right[j])
+  stats::setNames(products, paste(names(left)[i], names(right)[j], sep = ":"))
+}
+
+#' @param columns Named list of vectors.
+#' @return The same, with each factor replaced by the 0/1 indicators of its levels.
+#' @noRd
+indicator_columns <- function(columns) {
+  expanded <- Map(function(x, name) {
+    if (!is.factor(x)) {
+      return(stats::setNames(list(x), name))
+    }
+    indicators <- lapply(seq_len(nlevels(x)), function(k) as.double(as.integer(x) == k))
+    stats::setNames(indicators, sprintf("%s%s", name, levels(x)))
+  }, columns, names(columns))
+  do.call(c, c(unname(expanded), list(list())))
+}

@@ -1,0 +1,153 @@
+#' Calibrate a predictor on every subgroup
+#'
+#' A score can be right on average and still run high for one group and low for another.
+#' `mcboost()` looks for any function of the features that predicts the score's errors, corrects the
+#' score by it, and repeats until none is left. The result is multicalibrated: it is unbiased in
+#' every group that the auditor can describe, at every level of the prediction.
+#'
+#' @section The initial predictor:
+#' Give at most one of these; with none, boosting starts from the outcome's mean.
+#' * A column of stored scores, as in `y - score ~ x`. For classes it holds probabilities or class
+#'   labels; for more than two, a matrix such as `cbind(a, b, c)`, whose columns are matched to the
+#'   classes by name, or else taken in the classes' order.
+#' * `init`, a model fitted elsewhere. Calibrate it on rows that it was not fitted to: its errors
+#'   on its own rows are too small.
+#' * `learner`, a model that is fitted here on the features and audited on its out-of-fold
+#'   predictions (out of bag, for a forest without weights or clusters).
+#'
+#' @section The default:
+#' Each round takes a Newton step on the logit scale (for a continuous outcome, its own scale).
+#' `auditor = "auto"` runs these in turn, each for as long as held-out loss improves, which may be
+#' no rounds at all, and then repeats those rounds on every row:
+#' 1. Ridge regression on the score, the features and the groups, with a penalty for each
+#'    coefficient learned from the data. Its later rounds search for hinges, steps and products of
+#'    up to three features, and refit.
+#' 2. The intersections of `groups`, and factors with many levels, as random effects.
+#' 3. Small histogram trees, which also see the current prediction.
+#'
+#' No random numbers are drawn, except by a forest and by `sampling`. The folds follow the order of
+#' the rows.
+#'
+#' @section The published rules:
+#' `update = "additive"` or `"multiplicative"`, with `validation = FALSE`, is the algorithm of
+#' Hebert-Johnson et al. (2018) and Kim et al. (2019). Each round fits the auditor c to the
+#' residuals p - y on all rows and within each bucket, and takes the set where the mean of
+#' c(x) (p - y) is largest. It stops if that is below `tolerance`. Otherwise p becomes
+#' p - eta c(x), or p exp(-eta c(x)), within the set, clipped to \[0, 1\]. A continuous outcome is
+#' first mapped to \[0, 1\] by its range.
+#'
+#' @section Sharing a fit:
+#' A fit keeps no rows and no environment. It holds coefficients, cut points, factor levels and
+#' summaries by group, and so can be saved with [saveRDS()] and given to someone who wants to
+#' [predict()][predict.rectify_mcboost] or [transport()] with it. That is no formal guarantee of
+#' privacy: a rare level's coefficient reflects its few rows. A model or function given as `init`,
+#' `learner` or `auditor` is embedded with whatever it holds, and `print()` says so. As with any R
+#' model, predicting evaluates the fit's formula, so load fits only from sources that you trust.
+#'
+#' @section Limits:
+#' At least 10 rows; at most 2,000 features, 20 grouping variables and 100 classes.
+#'
+#' @param formula `outcome - score ~ features`, or `outcome ~ features`. The outcome is binary
+#'   (0/1, logical or two classes, of which the second is modelled), continuous, or a factor or text
+#'   with more classes. Features may be numbers, dates, factors or text, and may be missing. `.`
+#'   stands for every column with no other role. There is no need to write interactions.
+#' @param data A data frame.
+#' @param init A fitted model with a `predict()` method, or a `function(newdata)` that returns
+#'   predictions on the outcome's scale.
+#' @param learner `"forest"` (needs ranger), `"glm"` (main effects), or a `function(x, y, weights)`
+#'   that returns a `function(x)`. Here `x` is a data frame of the features, and `y` is numeric (0/1
+#'   for two classes) or a factor.
+#' @param auditor `"auto"`; `"ridge"`, which is linear in the score and features; `"tree"`;
+#'   `"groups"`, for the levels of `groups` and their intersections, up to three at a time; or a
+#'   `function(x, residual, weights)` that returns a `function(x)`, where `x` is a data frame of the
+#'   features and `residual` is the prediction less the outcome.
+#' @param groups The groups that matter most, as `~ sex + race` or `c("sex", "race")`. They are
+#'   shrunk less than other features, and [summary()][summary.rectify_mcboost] reports their bias.
+#' @param weights Sampling weights, as `~w`, `"w"` or `w`. Their scale does not matter, and rows of
+#'   weight zero are left out.
+#' @param cluster A column, named in the same way, that marks dependent rows such as a patient's
+#'   visits. A cluster is never split between folds.
+#' @param ... Not used; must be empty.
+#' @param max_iter The most rounds. The default is 500 under link updates, 100 under the published
+#'   ones, and 5 with `sampling = "split"`.
+#' @param eta The share of each step that is taken. The default is 1, except that link updates take
+#'   0.15 of a tree's step and 0.3 of a function's.
+#' @param tolerance An auditor stops once the mean product of its correction and the residuals is
+#'   below this: by default 1e-7 under link updates, and 1e-4 under the published ones.
+#' @param num_buckets Also audit within this many equal ranges of the prediction.
+#' @param rebucket Should buckets follow the current prediction rather than the initial one?
+#' @param update `"link"`, `"additive"` or `"multiplicative"`.
+#' @param validation `TRUE` holds out fifths of the data in turn until about 6,000 rows have been
+#'   held out. A number asks for that many folds, all used. `FALSE` stops on `tolerance` and
+#'   `max_iter` alone.
+#' @param sampling `"none"` shows every round all rows, `"split"` gives each of the `max_iter`
+#'   rounds a fresh part of them, and `"bootstrap"` draws a new sample each round.
+#' @return An object of class `rectify_mcboost`; see [predict.rectify_mcboost()],
+#'   [summary.rectify_mcboost()] and [transport()].
+#' @references
+#' Hebert-Johnson, Kim, Reingold and Rothblum (2018). Multicalibration: calibration for the
+#' (computationally-identifiable) masses. *International Conference on Machine Learning*.
+#'
+#' Kim, Ghorbani and Zou (2019). Multiaccuracy: black-box post-processing for fairness in
+#' classification. *AAAI/ACM Conference on AI, Ethics, and Society*.
+#' @seealso [audit_calibration()] to test a score without changing it, and
+#'   `vignette("multicalibration")`.
+#' @examples
+#' set.seed(1)
+#' draw <- function(n) {
+#'   rows <- data.frame(x = rnorm(n), region = sample(c("north", "south", "west"), n, TRUE))
+#'   rows$score <- plogis(1.5 * rows$x)
+#'   rows$y <- rbinom(n, 1, plogis(rows$x + (rows$region == "west")))
+#'   rows
+#' }
+#' fit <- mcboost(y - score ~ x, draw(3000), groups = ~region)
+#' fit
+#' summary(fit, draw(3000))
+#'
+#' # The published multi-accuracy rule
+#' mcboost(y - score ~ x + region, draw(3000),
+#'   auditor = "ridge", update = "multiplicative", validation = FALSE
+#' )
+#' @export
+mcboost <- function(formula, data, init = NULL, learner = NULL, auditor = "auto", groups = NULL,
+                    weights = NULL, cluster = NULL, ..., max_iter = NULL, eta = NULL,
+                    tolerance = NULL, num_buckets = 1, rebucket = FALSE, update = "link",
+                    validation = TRUE, sampling = "none") {
+  check_no_dots(...)
+  settings <- boost_settings(
+    auditor, max_iter, eta, tolerance, num_buckets, rebucket, update, validation, sampling
+  )
+  input <- read_boost_data(
+    formula, data, rlang::enquo(groups), rlang::enquo(weights), rlang::enquo(cluster)
+  )
+  fit_mcboost(input, init, learner, settings)$fit
+}
+
+#' @param input Result of [read_boost_data()].
+#' @inheritParams mcboost
+#' @param settings Result of [boost_settings()].
+#' @return A list of the `fit`, and of each row's `initial` and calibrated `out_of_fold` prediction.
+#' @noRd
+fit_mcboost <- function(input, init, learner, settings) {
+  check_settings_fit_data(settings, input)
+  outcome <- input$blueprint$outcome
+  initial <- fit_initial(input, init, learner)
+  calibration <- fit_layer(input, initial$values, outcome$type, settings)
+  out_of_fold <- calibration$out_of_fold
+  fit <- c(
+    list(
+      format_version = layer_format_version, blueprint = input$blueprint, initial = initial$predictor
+    ),
+    calibration[c("layer", "auditors", "history")],
+    list(
+      rows = nrow(input$features), is_weighted = !is.null(input$weights),
+      clusters = if (!is.null(input$cluster)) max(input$cluster), max_iter = settings$max_iter,
+      bias = bias_by_group(input, initial$values, out_of_fold, outcome, least_cell_rows),
+      source = source_summary(
+        input$features, input$outcome, out_of_fold, input$weights, input$cluster, input$groups
+      )
+    )
+  )
+  class(fit) <- "rectify_mcboost"
+  list(fit = fit, initial = initial$values, out_of_fold = out_of_fold)
+}

@@ -1,0 +1,62 @@
+#ifndef RECTIFY_BOOST_AUDITOR_H
+#define RECTIFY_BOOST_AUDITOR_H
+
+#include "boost/histogram.h"
+
+/* Calls back into the host, which may leave by a long jump. */
+typedef struct {
+  void *data;
+  /* Fits the user's auditor to gradient / weights where weights are positive, and writes its value
+     for every row. Returns the model's number; only one that may be `kept` has to be stored. */
+  int (*audit)(void *data, const double *gradient, const double *weights, bool kept, double *out);
+  /* Multiplies the weights by this round's resampling counts. NULL when rounds use every row. */
+  void (*resample)(void *data, int round, double *weights);
+  void (*report_round)(void *data);
+} boost_host;
+
+/* What one sequence of fits remembers from round to round. */
+typedef struct {
+  void *state;      /* the auditor's own; NULL at first */
+  double last_size; /* the multiple of its last correction that was applied */
+} auditor_memory;
+
+/* The residuals that an auditor is shown. Rows with no weight take no part. */
+typedef struct {
+  const context *ctx;
+  const boost_host *host;
+  const feature_set *features;
+  binned_features *bins;
+  const double *current;    /* the prediction, on the scale of the update */
+  const double *weights;    /* they average 1 over the data */
+  matrix derivatives;       /* columns GRADIENT, weight * (prediction - outcome), and CURVATURE */
+  double dispersion;        /* a sum of gradients has this times its curvature as variance */
+  double row_curvature;     /* the mean over the rows that take part */
+  bool is_validated;        /* held-out rows decide when to stop, so steps should be cautious */
+  bool is_final;            /* this fit is the one that will be saved */
+  row_list list;            /* scratch with room for every row */
+  workspace *blocks, *sums; /* scratch */
+} audit;
+
+/* Finds structure in residuals, and knows nothing of the loss or of how predictions move. */
+typedef struct {
+  const char *name;
+  double default_eta; /* under link updates */
+  int patience;       /* rounds without a better held-out loss before it is stopped */
+  bool needs_bins;
+  bool gives_newton_step; /* it divides by the curvature; otherwise the loop does */
+  bool stops_itself;      /* it admits only what the evidence supports, so noise need not stop it */
+  /* False when there is nothing to correct. */
+  bool (*fit)(const audit *task, auditor_memory *memory, correction *found);
+} auditor;
+
+extern const auditor ridge_auditor;
+extern const auditor spline_auditor;
+extern const auditor tree_auditor;
+extern const auditor groups_auditor;
+extern const auditor levels_auditor;
+extern const auditor function_auditor;
+
+/* NULL when no auditor has this name. */
+const auditor *find_auditor(const char *name);
+
+#endif

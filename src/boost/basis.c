@@ -1,0 +1,102 @@
+#include "boost/basis.h"
+
+#include <string.h>
+
+#include "core/vectors.h"
+
+int most_level_terms(const feature_set *features) {
+  const double for_all_factors = 600, for_one_factor = 64;
+  int factors = 0;
+  for (int j = 0; j < features->count; j++) factors += features->columns[j].levels > 0;
+  return (int)clamp(for_all_factors / max_int(factors, 1), 2, for_one_factor);
+}
+
+void add_term(basis *model, term added, coefficient_prior prior) {
+  model->terms[model->size] = added;
+  model->priors[model->size] = prior;
+  model->applied[model->size] = model->change[model->size] = 0;
+  model->size++;
+}
+
+static void add_feature(const audit *task, int j, int most_levels, basis *model) {
+  static const prior_kind kinds[ROLE_COUNT] = {
+      [ROLE_COVARIATE] = PRIOR_COVARIATE, [ROLE_GROUP] = PRIOR_GROUP, [ROLE_SCORE] = PRIOR_SCORE};
+  const feature_bins *x = &task->bins->features[j];
+  const coefficient_prior prior = {.kind = kinds[task->features->columns[j].role]};
+  if (x->count == 2) {
+    const int rarer = x->rows_in[1] < x->rows_in[2] ? 1 : 2;
+    add_term(model, bins_term(task->bins, j, rarer, rarer), prior);
+  } else if (x->count > 2 && x->is_factor) {
+    for (int b = 1; b <= min_int(x->count, most_levels); b++)
+      add_term(model, bins_term(task->bins, j, b, b), prior);
+  } else if (x->count > 2) {
+    add_term(model, x->line, prior);
+  }
+  if (x->count > 0 && x->rows_in[0] > 0)
+    add_term(model, (term){0, j, SHAPE_OUTSIDE, -INFINITY, INFINITY, 0, 1}, prior);
+}
+
+basis linear_basis(const audit *task, int spare_capacity) {
+  const feature_set *features = task->features;
+  const int most_levels = most_level_terms(features);
+  size_t room = 1 + (size_t)spare_capacity;
+  for (int j = 0; j < features->count; j++)
+    room += 2 + (size_t)min_int(features->columns[j].levels, most_levels);
+  basis model = {.terms = task->ctx->allocate(room, sizeof(term)),
+                 .priors = task->ctx->allocate(room, sizeof(coefficient_prior)),
+                 .applied = new_doubles(task->ctx, room),
+                 .change = new_doubles(task->ctx, room)};
+  add_term(&model, (term){0}, (coefficient_prior){.kind = PRIOR_FIXED, .variance = INFINITY});
+  /* Among terms that say the same, the first one is kept: so scores, then groups. */
+  for (int role = ROLE_COUNT - 1; role >= 0; role--)
+    for (int j = 0; j < features->count; j++)
+      if ((int)features->columns[j].role == role) add_feature(task, j, most_levels, &model);
+  model.capacity = model.size + spare_capacity;
+  return model;
+}
+
+typedef struct {
+  const audit *task;
+  const basis *model;
+  matrix scratch;
+  matrix sums; /* for each part, the lower triangle of the information and then the score */
+} normal_equations;
+
+static void add_block(void *data, int first, int count, int part) {
+  const normal_equations *job = data;
+  const audit *task = job->task;
+  const int size = job->model->size;
+  const matrix block = part_block(job->scratch, part, 2 * size, count);
+  const matrix x = column_range(block, 0, size), weighted = column_range(block, size, size);
+  const matrix sums = part_block(job->sums, part, size + 1, size);
+  const matrix derivatives = row_range(task->derivatives, first, count);
+  evaluate_terms(task->features, task->current, job->model->terms, first, x);
+  scale_rows(column_of(derivatives, CURVATURE), x, weighted);
+  add_cross_product(x, weighted, true, column_range(sums, 0, size));
+  add_cross_product(x, column_range(derivatives, GRADIENT, 1), false, column_range(sums, size, 1));
+}
+
+double newton_change(const audit *task, basis *model) {
+  const int size = model->size, rows = task->features->rows, parts = count_parts(rows);
+  const normal_equations job = {task, model,
+                                reserve(task->ctx, task->blocks, BLOCK_ROWS, 2 * size * parts),
+                                reserve(task->ctx, task->sums, size, (size + 1) * (parts + 1))};
+  memset(job.sums.values, 0, (size_t)size * (size_t)job.sums.columns * sizeof(double));
+  for_each_block(task->ctx, rows, (double)size * size, add_block, (void *)&job);
+
+  const matrix total = part_block(job.sums, parts, size + 1, size);
+  for (int part = 0; part < parts; part++)
+    matrix_add_scaled(1 / task->dispersion, part_block(job.sums, part, size + 1, size), total);
+  const matrix information = column_range(total, 0, size), spent = column_range(job.sums, 0, size);
+  double *estimate = column_of(total, size), length = 0;
+  mirror_lower(information);
+  for (int j = 0; j < size; j++)
+    estimate[j] += vector_dot(size, column_of(information, j), model->applied);
+  matrix_assign(information, spent);
+  fit_shrunken(task->ctx, spent, estimate, model->priors);
+
+  vector_subtract(size, estimate, model->applied, model->change);
+  for (int j = 0; j < size; j++)
+    length += model->change[j] * vector_dot(size, column_of(information, j), model->change);
+  return length;
+}

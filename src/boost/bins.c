@@ -1,0 +1,195 @@
+#include "boost/bins.h"
+
+#include <R_ext/Utils.h>
+
+#include "core/vectors.h"
+
+enum { SAMPLE_PER_BIN = 24, MOST_SAMPLED = SAMPLE_PER_BIN * MOST_BINS + 2 };
+
+/* Sorted values from rows spread by the golden ratio, which no periodic row order can follow. The
+   extremes are among them, so that a rare value of an indicator gets its bin. */
+static int sorted_sample(const feature *x, int rows, int wanted, double *sample) {
+  double least = INFINITY, most = -INFINITY;
+  int present = 0, size = 0;
+  for (int i = 0; i < rows; i++) {
+    const double value = feature_value(x, i);
+    least = value < least ? value : least;
+    most = value > most ? value : most;
+    present += !isnan(value);
+  }
+  if (present == 0) return 0;
+  const double golden = 0.6180339887498949;
+  double position = 0;
+  for (int i = 0; i < rows && size < wanted; i++) {
+    const double value = feature_value(x, present <= wanted ? i : (int)(position * rows));
+    if (!isnan(value)) sample[size++] = value;
+    position += position + golden >= 1 ? golden - 1 : golden;
+  }
+  sample[size++] = least;
+  sample[size++] = most;
+  R_qsort(sample, 1, (size_t)size);
+  return size;
+}
+
+/* Cuts midway between distinct values: at all of them if they are few, or else near quantiles. */
+static void choose_edges(const double *sample, int size, int wanted, feature_bins *bins) {
+  int distinct = 1, last_cut = 0;
+  for (int i = 1; i < size; i++) distinct += sample[i] > sample[i - 1];
+  const int spacing = distinct <= wanted ? 1 : (size + wanted - 1) / wanted;
+  bins->edges[0] = -INFINITY;
+  bins->count = 1;
+  for (int i = 1; i < size && bins->count < wanted; i++) {
+    const bool starts_long_tie = sample[min_int(i + spacing, size) - 1] == sample[i];
+    if (sample[i] > sample[i - 1] && (i - last_cut >= spacing || starts_long_tie)) {
+      bins->edges[bins->count++] = sample[i - 1] / 2 + sample[i] / 2;
+      last_cut = i;
+    }
+  }
+  for (int b = bins->count; b < MOST_BINS + 2; b++) bins->edges[b] = INFINITY;
+}
+
+/* A line may run on for half the width of the data's bulk on either side, and is flat beyond. */
+static term standard_line(const feature *x, int index, const double *sample, int size) {
+  const int trimmed = sample[size / 200 + 1] < sample[size - 2 - size / 200] ? size / 200 + 1 : 0;
+  const double low = sample[trimmed], high = sample[size - 1 - trimmed], width = high - low;
+  term line = {0, index, SHAPE_RAMP, low - width / 2, high + width / 2, 0, 0};
+  double squares = 0;
+  for (int i = 0; i < size; i++) line.center += clamp(sample[i], line.lower, line.upper) / size;
+  for (int i = 0; i < size && width > 0; i++) {
+    const double deviation = (clamp(sample[i], line.lower, line.upper) - line.center) / width;
+    squares += deviation * deviation;
+  }
+  if (squares > 0 && isfinite(1 / width)) line.scale = sqrt(size / squares) / width;
+  if (x->role == ROLE_SCORE) {
+    line.lower = -INFINITY;
+    line.upper = INFINITY;
+  }
+  return line;
+}
+
+static void bin_quantity(const feature *x, int index, int wanted, binned_features *all) {
+  feature_bins *bins = &all->features[index];
+  double sample[MOST_SAMPLED];
+  const int size = sorted_sample(x, all->rows, SAMPLE_PER_BIN * wanted, sample);
+  if (size == 0) return;
+  choose_edges(sample, size, wanted, bins);
+  const term line = bins->line = standard_line(x, index, sample, size);
+  int top = 1;
+  while (2 * top < bins->count) top *= 2;
+  uint8_t *out = bin_of(all, index, 0);
+  enum { BATCH = 8 }; /* independent searches overlap in the processor */
+  for (int first = 0; first < all->rows; first += BATCH) {
+    const int count = min_int(BATCH, all->rows - first);
+    double values[BATCH] = {0};
+    int below[BATCH] = {0};
+    for (int i = 0; i < count; i++) values[i] = feature_value(x, first + i);
+    for (int jump = top; jump > 0; jump /= 2)
+#pragma GCC unroll 8
+      for (int i = 0; i < BATCH; i++) below[i] += jump * (values[i] > bins->edges[below[i] + jump]);
+    for (int i = 0; i < count; i++) {
+      const int bin = isnan(values[i]) ? 0 : below[i] + 1;
+      out[(size_t)(first + i) * PACK] = (uint8_t)bin;
+      bins->rows_in[bin]++;
+      if (bin > 0) bins->means[bin] += clamp(values[i], line.lower, line.upper) - line.center;
+    }
+  }
+  for (int b = 1; b <= bins->count; b++)
+    bins->means[b] *= line.scale / max_int(bins->rows_in[b], 1);
+}
+
+/* Ties go to the level that comes first in the data, so that the order of levels never matters. */
+static void bin_factor(const context *ctx, const feature *x, int index, binned_features *all) {
+  feature_bins *bins = &all->features[index];
+  const void *mark = ctx->mark();
+  const size_t slots = (size_t)x->levels + 1;
+  int *counts = new_ints(ctx, slots), *seen = new_ints(ctx, slots), *bin = new_ints(ctx, slots);
+  int distinct = 0;
+  for (int i = 0; i < all->rows; i++) {
+    const int level = feature_level(x, i);
+    if (level > 0 && counts[level]++ == 0) seen[distinct++] = level;
+  }
+  bins->is_factor = true;
+  bins->count = min_int(distinct, MOST_BINS);
+  for (int k = 0; k < distinct; k++) bin[seen[k]] = bins->count + 1;
+  for (int b = 1; b <= bins->count; b++) {
+    int best = 0;
+    for (int k = 0; k < distinct; k++)
+      if (counts[seen[k]] > counts[best]) best = seen[k];
+    bins->levels[b] = best;
+    bin[best] = b;
+    counts[best] = 0;
+  }
+  for (int i = 0; i < all->rows; i++)
+    bins->rows_in[*bin_of(all, index, i) = (uint8_t)bin[feature_level(x, i)]]++;
+  ctx->release(mark);
+}
+
+typedef struct {
+  const feature_set *features;
+  binned_features *bins;
+  int first_pack, wanted;
+} binning;
+
+static void bin_pack(void *data, int task, int worker) {
+  (void)worker;
+  const binning *job = data;
+  const int first = (job->first_pack + task) * PACK;
+  for (int j = first; j < min_int(first + PACK, job->features->count); j++)
+    if (job->features->columns[j].levels == 0)
+      bin_quantity(&job->features->columns[j], j, job->wanted, job->bins);
+}
+
+binned_features bin_features(const context *ctx, const feature_set *features) {
+  const int packs = features->count / PACK + 1, rows = features->rows;
+  binned_features bins = {
+      .features = allocate_zeroed(ctx, (size_t)features->count + 1, sizeof(feature_bins)),
+      .count = features->count + 1,
+      .rows = rows,
+      .packed = allocate_zeroed(ctx, (size_t)packs * (size_t)rows, PACK)};
+  binning job = {features, &bins, 0, (int)clamp(sqrt(rows), 16, MOST_BINS)};
+  for (; job.first_pack < packs; job.first_pack += ctx->threads) {
+    run_tasks(ctx, min_int(ctx->threads, packs - job.first_pack), 200.0 * rows, bin_pack, &job);
+    ctx->poll();
+  }
+  bins.features[features->count].count = job.wanted;
+  for (int j = 0; j < bins.count; j++) {
+    if (j < features->count && features->columns[j].levels > 0) {
+      bin_factor(ctx, &features->columns[j], j, &bins);
+      ctx->poll();
+    }
+    bins.stride = max_int(bins.stride, bins.features[j].count + 2);
+  }
+  return bins;
+}
+
+void bin_prediction(binned_features *bins, const double *current) {
+  feature_bins *own = &bins->features[bins->count - 1];
+  double least = INFINITY, most = -INFINITY;
+  for (int i = 0; i < bins->rows; i++) {
+    least = current[i] < least ? current[i] : least;
+    most = current[i] > most ? current[i] : most;
+  }
+  const double width = (most - least) / own->count, per_unit = width > 1e-12 ? 1 / width : 0;
+  for (int b = 1; b < own->count; b++) own->edges[b] = least + b * width;
+  own->edges[0] = -INFINITY;
+  own->edges[own->count] = INFINITY;
+  uint8_t *out = bin_of(bins, bins->count - 1, 0);
+  const double last = own->count - 1;
+  for (int i = 0; i < bins->rows; i++) {
+    const double position = (current[i] - least) * per_unit;
+    out[(size_t)i * PACK] = (uint8_t)(1 + (position < last ? position : last));
+  }
+}
+
+term bins_term(const binned_features *bins, int feature, int first, int last) {
+  const feature_bins *x = &bins->features[feature];
+  term indicator = {0, feature, SHAPE_INSIDE, -INFINITY, INFINITY, 0, 1};
+  if (!x->is_factor) {
+    indicator.lower = x->edges[first - 1];
+    indicator.upper = x->edges[last];
+  } else if (first == last) {
+    indicator.lower = x->levels[first] - 0.5;
+    indicator.upper = x->levels[first] + 0.5;
+  }
+  return indicator;
+}

@@ -1,0 +1,154 @@
+#include "boost/boost.h"
+
+#include <string.h>
+
+#include "core/vectors.h"
+
+typedef struct {
+  matrix current;
+  int rounds;
+  double loss;
+} checkpoint;
+
+/* The paths that each leave one fold out. */
+typedef struct {
+  boost_path *paths;
+  checkpoint *kept; /* where each stood after the best round so far */
+  int count;
+  double *losses; /* each path's sum over its fold */
+  double weight, squared_weight;
+} validation;
+
+static boost_path new_path(const context *ctx, const boost_problem *problem, int fold,
+                           matrix current) {
+  matrix_assign(problem->initial, current);
+  return (boost_path){.fold = fold,
+                      .current = current,
+                      .model = {.update = problem->update, .rebucket = problem->rebucket},
+                      .memory = ctx->allocate((size_t)current.columns, sizeof(auditor_memory))};
+}
+
+static void forget(boost_path *path) {
+  memset(path->memory, 0, (size_t)path->current.columns * sizeof(auditor_memory));
+}
+
+/* Over the path's fold, or over all rows for the path that has none. */
+static double path_loss(booster *engine, const boost_path *path) {
+  weigh_rows(engine->problem, path->fold, path->fold > 0, engine->weights);
+  return total_loss(&engine->loss, path->current, engine->weights, 0, 0, NULL);
+}
+
+static validation new_validation(booster *engine) {
+  const context *ctx = engine->task.ctx;
+  const boost_problem *problem = engine->problem;
+  const int count = problem->held_out_folds, rows = problem->features.rows;
+  validation folds = {.paths = allocate_zeroed(ctx, (size_t)count, sizeof(boost_path)),
+                      .kept = allocate_zeroed(ctx, (size_t)count, sizeof(checkpoint)),
+                      .count = count,
+                      .losses = new_doubles(ctx, (size_t)count)};
+  for (int k = 0; k < count; k++) {
+    folds.paths[k] = new_path(ctx, problem, k + 1, new_matrix(ctx, rows, problem->initial.columns));
+    folds.losses[k] = path_loss(engine, &folds.paths[k]);
+    folds.kept[k] = (checkpoint){copy_matrix(ctx, problem->initial), 0, folds.losses[k]};
+    folds.weight += vector_sum(rows, engine->weights);
+    folds.squared_weight += vector_dot(rows, engine->weights, engine->weights);
+  }
+  return folds;
+}
+
+static void keep_paths(validation *folds) {
+  for (int k = 0; k < folds->count; k++) {
+    checkpoint *kept = &folds->kept[k];
+    if (kept->rounds != folds->paths[k].rounds)
+      matrix_assign(folds->paths[k].current, kept->current);
+    kept->rounds = folds->paths[k].rounds;
+    kept->loss = folds->losses[k];
+  }
+}
+
+static void rewind_paths(validation *folds) {
+  for (int k = 0; k < folds->count; k++) {
+    const checkpoint *kept = &folds->kept[k];
+    if (kept->rounds != folds->paths[k].rounds)
+      matrix_assign(kept->current, folds->paths[k].current);
+    folds->paths[k].rounds = kept->rounds;
+    folds->losses[k] = kept->loss;
+  }
+}
+
+/* The loss that one needless parameter costs on average, twice over: the scale of chance. */
+static double chance_loss(const boost_problem *problem, const validation *folds, double loss) {
+  const double dispersion = problem->family->is_linear ? 2 * loss / folds->weight : 1;
+  return dispersion * folds->squared_weight / folds->weight;
+}
+
+/* An auditor that stops itself starts with a simpler fit, so its first failure is not its last. */
+static bool is_finished(const auditor *finder, int attempt, bool moved) {
+  return !moved && !(finder->stops_itself && attempt == 1);
+}
+
+/* Returns how many rounds of this auditor to make, and leaves every path at that point.
+   `losses` gets the held-out loss before them and after each. */
+static int validate_stage(booster *engine, validation *folds, const auditor *finder, int most,
+                          double *losses) {
+  int *finished = new_ints(engine->task.ctx, (size_t)folds->count);
+  for (int k = 0; k < folds->count; k++) forget(&folds->paths[k]);
+  double least = losses[0] = vector_sum(folds->count, folds->losses);
+  int kept = 0, improved = 0, running = folds->count;
+  for (int attempt = 1; attempt <= most && running > 0 && attempt - improved <= finder->patience;
+       attempt++) {
+    for (int k = 0; k < folds->count; k++) {
+      if (finished[k]) continue;
+      const bool moved = run_round(engine, &folds->paths[k], finder);
+      if (moved) folds->losses[k] = path_loss(engine, &folds->paths[k]);
+      running -= finished[k] = is_finished(finder, attempt, moved);
+    }
+    const double loss = losses[attempt] = vector_sum(folds->count, folds->losses);
+    const double chance = chance_loss(engine->problem, folds, loss);
+    const bool is_better = finder->stops_itself ? loss < losses[0] && loss < least + chance
+                                                : loss < losses[0] - chance && loss < least;
+    if (loss < least - chance / 10) improved = attempt;
+    least = fmin(least, loss);
+    if (!is_better) continue;
+    kept = attempt;
+    keep_paths(folds);
+  }
+  rewind_paths(folds);
+  return kept;
+}
+
+boost_result boost(const context *ctx, const boost_problem *problem, matrix out_of_fold) {
+  const size_t room = (size_t)problem->most_rounds + 1;
+  const int rows = problem->features.rows;
+  booster engine = new_booster(ctx, problem);
+  validation folds = new_validation(&engine);
+  boost_path final = new_path(ctx, problem, 0, out_of_fold);
+  boost_result result = {.training_loss = new_doubles(ctx, room),
+                         .held_out_loss = new_doubles(ctx, room)};
+  double *stage_losses = new_doubles(ctx, room);
+  const double per_weight = folds.count > 0 ? 1 / folds.weight : (double)NAN;
+  result.training_loss[0] = path_loss(&engine, &final) / rows;
+  result.held_out_loss[0] = vector_sum(folds.count, folds.losses) * per_weight;
+
+  for (int s = 0; s < problem->stage_count; s++) {
+    const auditor *finder = problem->stages[s];
+    int attempts = problem->most_rounds - final.rounds;
+    if (folds.count > 0) attempts = validate_stage(&engine, &folds, finder, attempts, stage_losses);
+    forget(&final);
+    for (int attempt = 1; attempt <= attempts; attempt++) {
+      const bool moved = run_round(&engine, &final, finder);
+      if (is_finished(finder, attempt, moved)) break;
+      if (!moved) continue;
+      result.training_loss[final.rounds] = path_loss(&engine, &final) / rows;
+      result.held_out_loss[final.rounds] = stage_losses[attempt] * per_weight;
+    }
+  }
+
+  for (int k = 0; k < out_of_fold.columns && folds.count > 0; k++)
+    for (int i = 0; i < rows; i++)
+      if (problem->folds[i] <= folds.count)
+        *cell(out_of_fold, i, k) = *cell(folds.paths[problem->folds[i] - 1].current, i, k);
+  result.model = final.model;
+  result.rounds = final.rounds;
+  return result;
+}

@@ -1,0 +1,18 @@
+#ifndef RECTIFY_BOOST_H
+#define RECTIFY_BOOST_H
+
+#include "boost/round.h"
+
+typedef struct {
+  layer model;
+  int rounds;
+  /* The mean loss before the first round and after each. Held-out losses are NaN without folds. */
+  double *training_loss, *held_out_loss;
+} boost_result;
+
+/* Runs each stage on every fold in step, for as long as the held-out loss improves, and then on all
+   rows for as many rounds. Fills `out_of_fold` with each row's prediction, on the scale of the
+   update, from the fit that left it out, or from the final fit if none did. */
+boost_result boost(const context *ctx, const boost_problem *problem, matrix out_of_fold);
+
+#endif

@@ -1,0 +1,21 @@
+#ifndef RECTIFY_BOOST_CANDIDATES_H
+#define RECTIFY_BOOST_CANDIDATES_H
+
+#include "boost/auditor.h"
+
+/* A new factor for a parent term. */
+typedef struct {
+  term factor;       /* its `parent` is left at 0 */
+  bool is_hinge;     /* it was judged beside the feature's line, which should come with it */
+  double evidence;   /* its squared z statistic */
+  double log_rivals; /* the log of how many independent factors of its shape it was picked from */
+} candidate;
+
+/* The log of the evidence for a candidate, less the price of having searched for it. */
+static inline double candidate_merit(const candidate *c) { return c->evidence / 2 - c->log_rivals; }
+
+/* The best line, hinge or indicator of one feature. `histogram` holds the sums of
+   parent * gradient and parent^2 * curvature. The evidence is 0 when there is none. */
+candidate best_candidate(const audit *task, const moments *histogram, int feature);
+
+#endif

@@ -1,0 +1,132 @@
+#include "boost/correction.h"
+
+#include <string.h>
+
+#include "core/simd.h"
+#include "core/vectors.h"
+
+ALWAYS_INLINE void shape_lanes(const term *t, term_shape shape, vector *x) {
+  const vector lower = SPLAT(t->lower), upper = SPLAT(t->upper), zero = SPLAT(0.0);
+  if (shape == SHAPE_RAMP) {
+    const vector held = SELECT(*x < lower, lower, SELECT(*x > upper, upper, *x));
+    *x = SELECT(held >= lower, (held - t->center) * t->scale, zero);
+  } else {
+    const vector inside = SELECT(*x > lower, SELECT(*x <= upper, SPLAT(1.0), zero), zero);
+    *x = inside;
+    if (shape == SHAPE_OUTSIDE) *x = 1.0 - inside;
+  }
+}
+
+ALWAYS_INLINE void shape_loop(term t, term_shape shape, int n, const double *x,
+                              const double *parent, double *out) {
+  int i = 0;
+  for (; i + LANES <= n; i += LANES) {
+    vector v = LOAD(x + i);
+    shape_lanes(&t, shape, &v);
+    STORE(out + i, v * LOAD(parent + i));
+  }
+  for (; i < n; i++) {
+    vector v = SPLAT(x[i]);
+    shape_lanes(&t, shape, &v);
+    out[i] = v[0] * parent[i];
+  }
+}
+
+KERNEL(multiply_by_shape,
+       (const term *t, int n, const double *x, const double *parent, double *out),
+       (t, n, x, parent, out)) {
+  if (t->shape == SHAPE_RAMP)
+    shape_loop(*t, SHAPE_RAMP, n, x, parent, out);
+  else if (t->shape == SHAPE_INSIDE)
+    shape_loop(*t, SHAPE_INSIDE, n, x, parent, out);
+  else
+    shape_loop(*t, SHAPE_OUTSIDE, n, x, parent, out);
+}
+
+void evaluate_terms(const feature_set *features, const double *current, const term *terms,
+                    int first, matrix out) {
+  double converted[BLOCK_ROWS];
+  const feature prediction = {.numbers = current};
+  vector_fill(out.rows, 1, out.values);
+  for (int j = 1; j < out.columns; j++) {
+    const term *t = &terms[j];
+    const feature *x = t->feature < features->count ? &features->columns[t->feature] : &prediction;
+    if (x->codes && (j == 1 || t->feature != terms[j - 1].feature))
+      for (int i = 0; i < out.rows; i++) converted[i] = feature_value(x, first + i);
+    multiply_by_shape(t, out.rows, x->codes ? converted : x->numbers + first,
+                      column_of(out, t->parent), column_of(out, j));
+  }
+}
+
+typedef struct {
+  const feature_set *features;
+  const double *current;
+  const correction *found;
+  matrix scratch;
+  double *out;
+} evaluation;
+
+static void sum_terms(void *data, int first, int count, int part) {
+  const evaluation *job = data;
+  const int size = job->found->size;
+  const matrix basis = part_block(job->scratch, part, size, count);
+  evaluate_terms(job->features, job->current, job->found->terms, first, basis);
+  multiply_into(basis, matrix_view((double *)job->found->values, size, 1),
+                matrix_view(job->out + first, count, 1));
+}
+
+static void look_up_cells(void *data, int first, int count, int part) {
+  (void)part;
+  const evaluation *job = data;
+  for (int i = first; i < first + count; i++)
+    job->out[i] = job->found->values[cell_of_row(job->features, &job->found->cells, i)];
+}
+
+void evaluate_correction(const context *ctx, const feature_set *features, const double *current,
+                         const correction *found, workspace *space, double *out) {
+  evaluation job = {.features = features, .current = current, .found = found, .out = out};
+  const int rows = features->rows;
+  switch (found->kind) {
+  case CORRECTION_TERMS:
+    job.scratch = reserve(ctx, space, BLOCK_ROWS, found->size * count_parts(rows));
+    for_each_block(ctx, rows, 4.0 * found->size, sum_terms, &job);
+    break;
+  case CORRECTION_TABLE:
+    for_each_block(ctx, rows, 10, look_up_cells, &job);
+    break;
+  case CORRECTION_HOST:
+    memcpy(out, found->values, (size_t)rows * sizeof(double));
+    break;
+  }
+}
+
+static bool terms_are_valid(const feature_set *features, const correction *found) {
+  const int most_terms = 100000;
+  for (int j = 1; j < found->size; j++) {
+    const term *t = &found->terms[j];
+    if (t->parent < 0 || t->parent >= j || t->feature < 0 || t->feature > features->count ||
+        !(t->lower <= t->upper) || !isfinite(t->center) || !isfinite(t->scale))
+      return false;
+  }
+  return found->size >= 1 && found->size <= most_terms;
+}
+
+bool correction_is_valid(const feature_set *features, const correction *found) {
+  for (int j = 0; j < found->size; j++)
+    if (!isfinite(found->values[j])) return false;
+  if (found->kind == CORRECTION_TERMS) return terms_are_valid(features, found);
+  if (found->kind == CORRECTION_TABLE)
+    return crossing_is_valid(features, &found->cells) &&
+           count_cells(features, &found->cells) == found->size;
+  return found->size == features->rows;
+}
+
+correction terms_correction(const context *ctx, int size, const term *terms,
+                            const double *coefficients) {
+  term *copy = ctx->allocate((size_t)size, sizeof(term));
+  memcpy(copy, terms, (size_t)size * sizeof(term));
+  return (correction){.kind = CORRECTION_TERMS,
+                      .size = size,
+                      .values = copy_doubles(ctx, coefficients, (size_t)size),
+                      .terms = copy};
+}

@@ -1,0 +1,49 @@
+#ifndef RECTIFY_BOOST_LAYER_H
+#define RECTIFY_BOOST_LAYER_H
+
+#include "boost/correction.h"
+
+/* How a prediction p moves against d, the step's size times its correction. */
+typedef enum {
+  UPDATE_LINK,          /* p - d, with p on the link scale */
+  UPDATE_ADDITIVE,      /* p - d, held within [0, 1] */
+  UPDATE_MULTIPLICATIVE /* max(p, 1e-4) exp(-d), held within [0, 1] */
+} update_rule;
+
+typedef struct {
+  const char *auditor;
+  int round, output;
+  double lower, upper; /* it moves the rows whose prediction is in [lower, upper) */
+  double size;
+  correction found;
+} step;
+
+/* A calibration layer: steps to take in order. */
+typedef struct {
+  update_rule update;
+  bool rebucket; /* a step's bounds apply to the current prediction, not the initial one */
+  step *steps;
+  int count;
+} layer;
+
+static inline bool in_bucket(const step *move, double prediction) {
+  return prediction >= move->lower && prediction < move->upper;
+}
+
+/* The column of `initial` or `current` that a step's bounds apply to. */
+const double *bucketed_column(const layer *model, matrix initial, matrix current, int output);
+
+/* The step's correction in every row, and zero outside its bucket. */
+void step_direction(const context *ctx, const layer *model, const step *move,
+                    const feature_set *features, matrix initial, matrix current, workspace *space,
+                    double *direction);
+
+void move_predictions(update_rule update, int n, double size, const double *direction,
+                      double *current);
+
+/* Takes the steps from `first` up to `end`. `direction` is scratch for every row. */
+void take_steps(const context *ctx, const layer *model, int first, int end,
+                const feature_set *features, matrix initial, matrix current, workspace *space,
+                double *direction);
+
+#endif

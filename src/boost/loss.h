@@ -1,0 +1,34 @@
+#ifndef RECTIFY_BOOST_LOSS_H
+#define RECTIFY_BOOST_LOSS_H
+
+#include "boost/blocks.h"
+#include "family/family.h"
+
+/* Half the squared error under a linear family, and otherwise the log loss of a 0/1 outcome. With
+   several classes every one has a column, so that none is treated as a baseline. */
+typedef struct {
+  const context *ctx;
+  const family *family;
+  matrix outcome;
+  workspace *space;
+} objective;
+
+/* Turns links into means in place. Probabilities stay inside (0, 1). */
+void links_to_means(const context *ctx, const family *family, matrix values);
+
+/* The weighted sum of losses once `size` times `direction`, if any, is taken from one output. */
+double total_loss(const objective *loss, matrix links, const double *weights, int output,
+                  double size, const double *direction);
+
+typedef struct {
+  double weight;        /* the sum of the weights */
+  double dispersion;    /* the variance of a sum of gradients over its curvature */
+  double row_curvature; /* the mean among rows with weight */
+  bool residuals_vary;
+} derivative_summary;
+
+/* Fills the two columns of `out` with each row's weighted gradient and curvature in one output. */
+derivative_summary loss_derivatives(const objective *loss, matrix links, const double *weights,
+                                    int output, matrix out);
+
+#endif

@@ -1,0 +1,144 @@
+#include "boost/round.h"
+
+#include <string.h>
+
+#include "core/vectors.h"
+
+booster new_booster(const context *ctx, const boost_problem *problem) {
+  const size_t rows = (size_t)problem->features.rows;
+  workspace *spaces = allocate_zeroed(ctx, 2, sizeof(workspace));
+  booster engine = {.problem = problem,
+                    .loss = {ctx, problem->family, problem->outcome, &spaces[0]},
+                    .task = {.ctx = ctx,
+                             .host = problem->host,
+                             .features = &problem->features,
+                             .derivatives = new_matrix(ctx, (int)rows, 2),
+                             .is_validated = problem->held_out_folds > 0,
+                             .blocks = &spaces[0],
+                             .sums = &spaces[1]},
+                    .weights = new_doubles(ctx, rows),
+                    .direction = new_doubles(ctx, rows)};
+  engine.task.weights = engine.weights;
+  engine.round_weights = problem->edge_count > 0 ? new_doubles(ctx, rows) : engine.weights;
+  engine.best_direction = problem->edge_count > 0 ? new_doubles(ctx, rows) : engine.direction;
+  for (int s = 0; s < problem->stage_count && !engine.task.bins; s++) {
+    if (!problem->stages[s]->needs_bins) continue;
+    engine.task.bins = ctx->allocate(1, sizeof(binned_features));
+    *engine.task.bins = bin_features(ctx, &problem->features);
+    engine.task.list.rows = ctx->allocate(rows, sizeof(int));
+    engine.task.list.values = ctx->allocate(rows, sizeof(moments));
+  }
+  return engine;
+}
+
+void weigh_rows(const boost_problem *problem, int fold, bool in_fold, double *weights) {
+  for (int i = 0; i < problem->features.rows; i++) {
+    const bool chosen = (fold > 0 && problem->folds[i] == fold) == in_fold;
+    weights[i] = chosen * (problem->weights ? problem->weights[i] : 1);
+  }
+}
+
+/* Shows the auditor the residuals of the rows in the step's bucket. */
+static derivative_summary show_bucket(booster *engine, const boost_path *path, const step *move) {
+  const boost_problem *problem = engine->problem;
+  if (problem->edge_count > 0) {
+    const double *bucketed =
+        bucketed_column(&path->model, problem->initial, path->current, move->output);
+    for (int i = 0; i < problem->features.rows; i++)
+      engine->weights[i] = in_bucket(move, bucketed[i]) ? engine->round_weights[i] : 0;
+  }
+  const derivative_summary summary = loss_derivatives(&engine->loss, path->current, engine->weights,
+                                                      move->output, engine->task.derivatives);
+  engine->task.current = column_of(path->current, move->output);
+  engine->task.dispersion = summary.dispersion;
+  engine->task.row_curvature = summary.row_curvature;
+  engine->task.is_final = path->fold == 0;
+  return summary;
+}
+
+/* Halves a Newton step until the loss is no worse than it would be under 1.5 times the curvature,
+   which a log loss cannot exceed on average over a move shorter than `safe_move`. */
+static double link_step_size(booster *engine, const boost_path *path, const auditor *finder,
+                             int output, double slope) {
+  const boost_problem *problem = engine->problem;
+  const double safe_move = 1, *direction = engine->direction;
+  double curvature = 0, longest = 0;
+  for (int i = 0; i < problem->features.rows; i++) {
+    curvature += *cell(engine->task.derivatives, i, CURVATURE) * direction[i] * direction[i];
+    longest = fabs(direction[i]) > longest ? fabs(direction[i]) : longest;
+  }
+  double size = isnan(problem->eta) ? finder->default_eta : problem->eta;
+  if (!finder->gives_newton_step) size *= slope / curvature;
+  if (problem->family->is_linear || fabs(size) * longest <= safe_move) return size;
+  const double before = total_loss(&engine->loss, path->current, engine->weights, 0, 0, NULL);
+  while (isfinite(size) && fabs(size) * longest > safe_move &&
+         total_loss(&engine->loss, path->current, engine->weights, output, size, direction) >
+             before - size * slope + size * size * curvature * 0.75)
+    size /= 2;
+  return size;
+}
+
+static void append_step(const context *ctx, boost_path *path, step move) {
+  layer *model = &path->model;
+  if (model->count == path->capacity) {
+    path->capacity = 2 * path->capacity + 16;
+    step *steps = ctx->allocate((size_t)path->capacity, sizeof(step));
+    if (model->count > 0) memcpy(steps, model->steps, (size_t)model->count * sizeof(step));
+    model->steps = steps;
+  }
+  model->steps[model->count++] = move;
+}
+
+/* Audits all rows and then each bucket, and takes the first step whose correction has the largest
+   mean product with the residuals. */
+static bool improve_output(booster *engine, boost_path *path, const auditor *finder, int output) {
+  const boost_problem *problem = engine->problem;
+  const int rows = problem->features.rows, edges = problem->edge_count;
+  auditor_memory *memory = &path->memory[output];
+  step best = {0};
+  double best_score = 0;
+  for (int bucket = -1; bucket < (edges > 0 ? edges + 1 : 0); bucket++) {
+    step move = {.auditor = finder->name,
+                 .round = path->rounds + 1,
+                 .output = output,
+                 .lower = bucket > 0 ? problem->edges[bucket - 1] : -INFINITY,
+                 .upper = bucket >= 0 && bucket < edges ? problem->edges[bucket] : INFINITY};
+    const derivative_summary summary = show_bucket(engine, path, &move);
+    /* Equal residuals still show a bias under a link, but the published rule passes over them. */
+    if (!(summary.dispersion > 0) || (problem->update != UPDATE_LINK && !summary.residuals_vary))
+      continue;
+    if (!finder->fit(&engine->task, memory, &move.found)) continue;
+    step_direction(engine->task.ctx, &path->model, &move, &problem->features, problem->initial,
+                   path->current, engine->task.blocks, engine->direction);
+    const double slope = vector_dot(rows, engine->task.derivatives.values, engine->direction);
+    const double score = (problem->update == UPDATE_LINK ? fabs(slope) : slope) / summary.weight;
+    if (!(score > best_score && score >= problem->tolerance && isfinite(score))) continue;
+    if (problem->update == UPDATE_LINK)
+      move.size = link_step_size(engine, path, finder, output, slope);
+    else
+      move.size = isnan(problem->eta) ? 1 : problem->eta;
+    if (!isfinite(move.size)) continue;
+    best = move;
+    best_score = score;
+    if (edges > 0) memcpy(engine->best_direction, engine->direction, (size_t)rows * sizeof(double));
+  }
+  memory->last_size = best.size;
+  if (best_score == 0) return false;
+  move_predictions(problem->update, rows, best.size, engine->best_direction,
+                   column_of(path->current, output));
+  if (path->fold == 0) append_step(engine->task.ctx, path, best);
+  return true;
+}
+
+bool run_round(booster *engine, boost_path *path, const auditor *finder) {
+  const boost_problem *problem = engine->problem;
+  const boost_host *host = problem->host;
+  weigh_rows(problem, path->fold, false, engine->round_weights);
+  if (host->resample) host->resample(host->data, path->rounds + 1, engine->round_weights);
+  bool moved = false;
+  for (int output = 0; output < path->current.columns; output++)
+    moved |= improve_output(engine, path, finder, output);
+  path->rounds += moved;
+  host->report_round(host->data);
+  return moved;
+}
