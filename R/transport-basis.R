@@ -1,6 +1,6 @@
 # A basis is a design matrix that is never stored (see src/transport/basis.h). Its `atoms` are a
 # list of parallel vectors, one entry for each column made from a single variable. Its `terms` are
-# an integer matrix, with a column for each product of atoms and 0 for the constant.
+# an integer matrix with two rows: each column multiplies two atoms, and 0 is the constant.
 
 atom_levels <- c(value = 0L, missing = -1L, outside = -2L)
 
@@ -37,6 +37,12 @@ basis_column <- function(x) {
   }
 }
 
+#' @param atoms Integer vector of positions, each of which becomes a term on its own.
+#' @noRd
+single_terms <- function(atoms) {
+  rbind(atoms, integer(length(atoms)), deparse.level = 0L)
+}
+
 #' A basis on some data, ready for C
 #' @param atoms Result of [new_atoms()].
 #' @param terms Integer matrix, or `NULL` for each atom on its own.
@@ -45,7 +51,7 @@ basis_column <- function(x) {
 #' @param limit Number; standardised values are clamped here, so that no square dominates a sum.
 #' @noRd
 bind_basis <- function(atoms, terms, columns, rows, limit = 6) {
-  terms <- terms %||% rbind(seq_along(atoms$level))
+  terms <- terms %||% single_terms(seq_along(atoms$level))
   used <- unique(terms[terms > 0L])
   terms[] <- match(terms, used, 0L)
   spec <- lapply(atoms[c("level", "center", "scale", "lower", "upper")], `[`, used)

@@ -38,7 +38,7 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
   center <- drop(crossprod(weights, outcome)) / effective
   summary <- c(describe_source(columns, weights), list(
     format_version = 1L, rows = rows, effective_rows = effective, center = center,
-    is_proportion = all(min(outcome, out_of_fold) >= 0, max(outcome, out_of_fold) <= 1),
+    is_proportion = all(outcome == 0 | outcome == 1, min(out_of_fold) >= 0, max(out_of_fold) <= 1),
     feature_count = length(features), group_count = length(groups)
   ))
   summary$terms <- choose_terms(summary, columns, weights, outcome)
@@ -47,10 +47,10 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
   slopes <- correction_slopes(summary, out_of_fold)
   summary$mean_slope <- sum(weights * slopes) / effective
   residuals <- outcome - out_of_fold
-  summary$noise <- drop(crossprod(weights, residuals^2)) / effective
+  noise <- drop(crossprod(weights, residuals^2)) / effective
   problem <- c(cluster_units(cluster), list(
     residuals = residuals, weights = weights, slopes = slopes / summary$mean_slope,
-    penalties = term_penalties(summary$terms), noise = summary$noise
+    penalties = term_penalties(summary$terms), noise = noise
   ))
   summary$units <- if (is.null(cluster)) rows else length(problem$starts) - 1L
   # With this many units a term, the average leverage is as good as each one's own.
@@ -59,6 +59,8 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
   inflation <- if (problem$leverage) 1 else 1 / (1 - ncol(summary$terms) / summary$units)
   summary$coefficients <- fit$coefficients / summary$mean_slope
   summary$covariances <- lapply(fit$covariances, `*`, (inflation / summary$mean_slope)^2)
+  own_means <- basis_cross_product(basis, weights * slopes) / effective
+  summary$own_variance <- sum(correction_variances(summary, t(own_means)))
   list(
     summary = summary, basis = basis, problem = problem, inverse = fit$inverse,
     inflations = if (problem$leverage) fit$inflations else inflation
@@ -84,6 +86,15 @@ correction_slopes <- function(summary, predictions) {
   } else {
     rep(1, nrow(predictions))
   }
+}
+
+#' The variance of the mean correction, for each population and output
+#' @param summary Result of [source_summary()].
+#' @param means Matrix with a row for each population: its mean of the slope times the basis.
+#' @noRd
+correction_variances <- function(summary, means) {
+  variances <- lapply(summary$covariances, function(v) pmax(rowSums((means %*% v) * means), 0))
+  matrix(unlist(variances), nrow(means))
 }
 
 #' Ridge penalties, as numbers of rows with no residual
@@ -116,7 +127,7 @@ choose_terms <- function(summary, columns, weights, outcome) {
   usable <- which(atoms$kind != "none")
   centered <- weights * (outcome - rep(summary$center, each = nrow(outcome)))
   covariances <- basis_cross_product(
-    bind_basis(atoms, rbind(usable), columns, summary$rows), centered
+    bind_basis(atoms, single_terms(usable), columns, summary$rows), centered
   )
   is_number <- atoms$kind[usable] == "number"
   variances <- ifelse(is_number, 1, atoms$mean[usable] * (1 - atoms$mean[usable]))
@@ -133,7 +144,7 @@ choose_terms <- function(summary, columns, weights, outcome) {
   products <- products[, seq_len(min(2 * room, ncol(products))), drop = FALSE]
   products <- drop_thin_cells(products, atoms, columns, summary$rows)
   products <- products[, seq_len(min(room, ncol(products))), drop = FALSE]
-  cbind(0L, rbind(sort(usable[best]), integer(length(best))), products, deparse.level = 0L)
+  cbind(single_terms(c(0L, sort(usable[best]))), products)
 }
 
 #' Squares, then products by the importance of both factors

@@ -27,7 +27,7 @@ static matrix matrix_field(SEXP list, const char *name, int rows) {
 static basis basis_from_r(const context *ctx, SEXP spec) {
   SEXP columns = typed_field(spec, "columns", VECSXP, -1);
   SEXP terms = typed_field(spec, "terms", INTSXP, -1);
-  if (!Rf_isMatrix(terms) || Rf_nrows(terms) < 1) glue_malformed("terms");
+  if (!Rf_isMatrix(terms) || Rf_nrows(terms) != 2) glue_malformed("terms");
   const int count = Rf_length(columns), rows = int_field(spec, "rows");
   if (rows < 0) glue_malformed("rows");
   const int *levels = INTEGER_RO(typed_field(spec, "level", INTSXP, count));
@@ -53,7 +53,6 @@ static basis basis_from_r(const context *ctx, SEXP spec) {
                .atoms = atoms,
                .atom_count = count,
                .terms = bounded_ints_field(spec, "terms", -1, 0, count),
-               .depth = Rf_nrows(terms),
                .columns = Rf_ncols(terms),
                .limit = double_field(spec, "limit")};
   basis_prepare(ctx, &out);

@@ -45,12 +45,9 @@ matrix basis_block(const context *ctx, const basis *b, const int *order, int fir
       fill_number_atom(atom, b->limit, rows, count, out);
   }
   for (int j = 0; j < b->columns; j++) {
-    const int *term = b->terms + (size_t)j * (size_t)b->depth;
-    double *out = column_of(b->block_scratch, j);
-    vector_multiply(count, column_of(b->atom_scratch, term[0]),
-                    column_of(b->atom_scratch, b->depth > 1 ? term[1] : 0), out);
-    for (int d = 2; d < b->depth; d++)
-      if (term[d] > 0) vector_multiply(count, out, column_of(b->atom_scratch, term[d]), out);
+    const int *term = b->terms + 2 * (size_t)j;
+    vector_multiply(count, column_of(b->atom_scratch, term[0]), column_of(b->atom_scratch, term[1]),
+                    column_of(b->block_scratch, j));
   }
   return row_range(b->block_scratch, 0, count);
 }

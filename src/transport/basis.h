@@ -15,13 +15,12 @@ typedef struct {
   double lower, upper;  /* the values beyond these are outside */
 } basis_atom;
 
-/* A design matrix that is never stored: each column is a product of up to `depth` atoms. */
+/* A design matrix that is never stored: each column is the product of two atoms. */
 typedef struct {
   int rows;
   const basis_atom *atoms;
   int atom_count;
-  const int *terms; /* depth x columns; atoms count from 1, and 0 is the constant */
-  int depth;
+  const int *terms; /* 2 x columns; atoms count from 1, and 0 is the constant */
   int columns;
   double limit; /* values are clamped to [-limit, limit] */
   matrix atom_scratch, block_scratch;

@@ -1,0 +1,56 @@
+#' The options for the boosting loop, with any other refused
+#' @param ... The dots of [transport.formula()].
+#' @noRd
+boosting_options <- function(...) {
+  given <- rlang::enquos(...)
+  do.call(check_no_dots, as.list(given[!names(given) %in% names(formals(boost_settings))]))
+  list(...)
+}
+
+#' A warning rather than an error, so that one call can be repeated over the methods
+#' @param method String.
+#' @param boosting Character vector; the options that were given for the boosting loop.
+#' @param is_given Named logical vector for the other options.
+#' @noRd
+warn_unused_options <- function(method, boosting, is_given) {
+  weighting <- c("propensity", "within_subgroups")
+  unused <- intersect(c(boosting, names(which(is_given))), switch(method,
+    mcboost = weighting,
+    naive = c(weighting, boosting),
+    ipsw = c("learner", "init", "groups", "score", boosting),
+    doubly_robust = character()
+  ))
+  if (length(unused)) {
+    unused <- ifelse(unused == "score", "the score in `formula`", paste0("`", unused, "`"))
+    warn_rectify("unused", "The method {.val {method}} does not use {unused}.")
+  }
+}
+
+#' The variables of `by` that the source has
+#' @param by Result of [read_by()].
+#' @param source Plain data frame.
+#' @return A quosure for the `groups` of [read_boost_data()].
+#' @noRd
+groups_in <- function(by, source) {
+  is_present <- function(name) name %in% names(source) || exists(name, by$env)
+  present <- Filter(function(expr) {
+    used <- all.vars(expr)
+    any(used %in% names(source)) && all(vapply(used, is_present, NA))
+  }, by$variables)
+  if (!length(present)) {
+    return(rlang::quo(NULL))
+  }
+  right <- Reduce(function(left, right) call("+", left, right), present)
+  rlang::new_quosure(call("~", right), if (identical(by$env, emptyenv())) baseenv() else by$env)
+}
+
+#' Say which data an error is about, and keep its class
+#' @param code Expression, evaluated lazily.
+#' @param what String that names the data.
+#' @noRd
+in_context <- function(code, what) {
+  withCallingHandlers(code, rectify_error = function(error) {
+    kind <- sub("^rectify_error_", "", class(error)[1L])
+    abort_rectify(kind, "Can't use {what}.", parent = error)
+  })
+}

@@ -1,0 +1,131 @@
+#' Read `by`
+#' @param by One-sided formula, character vector of column names, or `NULL`.
+#' @return A list of `variables` (expressions, named), `env`, and `terms`: for `"overall"` and each
+#'   term of the formula, the positions of its variables.
+#' @noRd
+read_by <- function(by) {
+  overall <- list(overall = integer())
+  by <- tryCatch(by, error = function(error) {
+    abort_rectify("argument", "{.arg by} must look like {.code ~ sex + race}.", parent = error)
+  })
+  if (is.null(by)) {
+    return(list(variables = list(), terms = overall))
+  }
+  if (is.character(by) && !anyNA(by) && all(nzchar(by))) {
+    by <- stats::setNames(nm = unique(by))
+    terms <- as.list(stats::setNames(seq_along(by), by))
+    return(list(variables = lapply(by, as.symbol), env = emptyenv(), terms = c(overall, terms)))
+  }
+  if (!rlang::is_formula(by, lhs = FALSE) || "." %in% all.vars(by)) {
+    abort_argument(by, "by", "a formula that names columns, such as ~ sex + race")
+  }
+  parsed <- tryCatch(stats::terms.formula(by, keep.order = TRUE), error = function(error) {
+    abort_rectify("formula", "Can't read {.arg by}.", parent = error)
+  })
+  variables <- as.list(attr(parsed, "variables"))[-1L]
+  names(variables) <- vapply(variables, expression_name, "")
+  terms <- lapply(seq_along(labels(parsed)), function(j) which(attr(parsed, "factors")[, j] > 0L))
+  names(terms) <- vapply(terms, function(term) paste(names(variables)[term], collapse = ":"), "")
+  list(variables = variables, env = environment(by) %||% baseenv(), terms = c(overall, terms))
+}
+
+#' @param by Result of [read_by()].
+#' @inheritParams evaluate_column
+#' @return A list with a result of [as_grouping()] for each variable.
+#' @noRd
+evaluate_by <- function(by, data, arg) {
+  Map(function(expr, name) {
+    values <- column_values(list(expr = expr, env = by$env, name = name), data, arg)
+    as_grouping(values, name)
+  }, by$variables, names(by$variables))
+}
+
+#' A column's levels, with spellings that differ in case or padding joined
+#' @param x Vector.
+#' @param name String.
+#' @return A list of each row's `codes`, where the missing come last, and each code's `values`. These
+#'   keep the column's type, so that the values of several chunks can be joined and sorted.
+#' @noRd
+as_grouping <- function(x, name) {
+  if (is.object(x) && !is.factor(x)) x <- as.character(x)
+  if (is.double(x) && any(x != round(x), na.rm = TRUE) && length(unique(x)) > 100L) {
+    abort_rectify("subgroups", c(
+      "{.var {name}} is continuous, so it does not define subgroups.",
+      i = "Cut it into ranges with {.fn cut} and fixed breaks."
+    ))
+  }
+  distinct <- distinct_labels(x)
+  labels <- observed_classes(distinct)
+  codes <- match_classes(distinct$labels, labels)[distinct$codes]
+  if (anyNA(codes)) {
+    labels <- c(labels, NA)
+    codes[is.na(codes)] <- length(labels)
+  }
+  values <- if (is.factor(x)) {
+    factor(labels, unique(distinct$labels))
+  } else if (is.character(x)) {
+    labels
+  } else {
+    as.vector(x)[match(seq_along(labels), codes)]
+  }
+  list(codes = codes, values = values)
+}
+
+#' The cells of one term of `by` that have any rows
+#' @param groupings List of results of [as_grouping()]; empty for the whole population.
+#' @param rows Integer; the number of rows.
+#' @return A list of each row's `codes`, their `count`, and `cells`: each variable's value in each.
+#' @noRd
+cross_groupings <- function(groupings, rows) {
+  most_cells <- 10000L
+  codes <- rep(1L, rows)
+  cells <- list()
+  count <- 1L
+  for (name in names(groupings)) {
+    values <- groupings[[name]]$values
+    crossed <- (codes - 1) * length(values) + groupings[[name]]$codes
+    present <- sort(unique(crossed))
+    count <- length(present)
+    if (count > most_cells) {
+      abort_rectify("subgroups", c(
+        "{.var {names(groupings)}} would make more than {most_cells} subgroups.",
+        i = "Use coarser groups in {.arg by}."
+      ))
+    }
+    codes <- match(crossed, present)
+    cells <- lapply(cells, `[`, (present - 1) %/% length(values) + 1)
+    cells[[name]] <- values[(present - 1) %% length(values) + 1]
+  }
+  list(codes = codes, count = count, cells = cells)
+}
+
+#' @param by Result of [read_by()].
+#' @param groupings Result of [evaluate_by()].
+#' @inheritParams cross_groupings
+#' @return A result of [cross_groupings()] for each term.
+#' @noRd
+subgroup_tables <- function(by, groupings, rows) {
+  lapply(by$terms, function(term) cross_groupings(groupings[term], rows))
+}
+
+#' One variable's values from several samples, end to end
+#' @param pieces List of vectors.
+#' @noRd
+join_values <- function(pieces) {
+  is_factor <- vapply(pieces, is.factor, NA)
+  if (any(is_factor)) pieces[!is_factor] <- lapply(pieces[!is_factor], factor)
+  do.call(c, unname(pieces))
+}
+
+#' The `variable` and `level` of each row of a result
+#' @param tables Result of [subgroup_tables()].
+#' @noRd
+subgroup_labels <- function(tables) {
+  levels <- lapply(tables, function(table) {
+    labels <- unname(lapply(table$cells, as.character))
+    switch(min(length(labels), 2L) + 1L,
+      "overall", labels[[1L]], do.call(paste, c(labels, sep = ":"))
+    )
+  })
+  list(variable = rep(names(tables), lengths(levels)), level = unlist(levels, use.names = FALSE))
+}

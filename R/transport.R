@@ -1,0 +1,182 @@
+#' Carry an outcome's mean from one study to other populations
+#'
+#' The source has outcomes and the target has only covariates. `transport()` estimates the outcome's
+#' mean in the target, overall and by subgroup, with standard errors that count the sampling error
+#' of both. A saved [mcboost()] fit is enough: it serves any number of targets, and holds none of
+#' the source's rows.
+#'
+#' Every method assumes that, given the covariates, the outcome has the same mean in the source and
+#' the target. The data cannot check that.
+#'
+#' @section Methods:
+#' * `"mcboost"` averages the multicalibrated predictor over the target. Beside the predictor, a fit
+#'   stores one regression of its out-of-fold residuals on the features, the groups and the
+#'   prediction, with their squares and the most important products. That regression's mean over
+#'   the target is added to the estimate, and its covariance is the source's part of the variance.
+#'   So the estimate is close to, but not the same as, the mean of `predict()`.
+#' * `"naive"` averages the initial predictor as it is, which without one is the source's mean. It
+#'   is there for comparison: its intervals ignore its bias.
+#' * `"ipsw"` weights each source row by its odds of being in the target. The standard errors allow
+#'   for the estimation of those odds, though not for the choice of a tree's splits.
+#' * `"doubly_robust"` adds the `"ipsw"`-weighted residuals to `"mcboost"`. It is right if either
+#'   model is, and is the safer choice when the populations are far apart.
+#'
+#' Intervals use t quantiles. For proportions they are Wilson's, and stay between 0 and 1.
+#' `vignette("transport-nhanes")` reports their coverage, and where it ends.
+#'
+#' @section Warnings:
+#' * `rectify_warning_overlap`: part of the target has values that are rare or absent in the source,
+#'   or weights leave either sample an effective size below both 200 and a tenth of its rows.
+#'   [summary()][transport-methods] has the details.
+#' * `rectify_warning_unaudited`: `by` asks for subgroups that the fit has no term for, because the
+#'   variable was neither a group nor a categorical feature, or has too few rows at that level.
+#' * `rectify_warning_lacking`: `"ipsw"` found fewer than two source rows in a subgroup.
+#'
+#' @section Limits:
+#' A term of `by` makes at most 10,000 subgroups. A propensity model has at most 1,000 terms and 300
+#' levels of one factor. The stored regression has at most 256 terms, and one for every three source
+#' rows; a shift in features that it leaves out does not widen the interval.
+#'
+#' @param fit A fit from [mcboost()].
+#' @param formula `outcome ~ covariates`, or `outcome - score ~ covariates`, as in [mcboost()].
+#' @param source A data frame with the outcome and the covariates.
+#' @param target A data frame with the covariates, a design from [survey::svydesign()] or
+#'   [survey::svrepdesign()], or a named list of them. Use a design for strata, clusters and
+#'   replicate weights: the target's variance then comes from the survey package.
+#' @param by Subgroups. `~ sex + race` or `c("sex", "race")` adds a row for each level of each, and
+#'   `~ sex:race` for each intersection. Levels that differ only in case or padding are joined, and
+#'   missing values form a subgroup of their own.
+#' @param target_weights,source_weights Sampling weights, as `~w`, `"w"` or `w`. Their scale does
+#'   not matter, and rows of weight zero are left out. `target_weights` applies to each target that
+#'   is not a design.
+#' @param cluster A column of `source`, named in the same way, that marks dependent rows.
+#' @param method `"mcboost"`, `"naive"`, `"ipsw"` or `"doubly_robust"`.
+#' @param learner,init The initial predictor, as in [mcboost()]: for example `learner = "forest"`.
+#' @param groups The groups to calibrate on, as in [mcboost()]. By default, the variables of `by`
+#'   that the source has.
+#' @param alpha Intervals have level `1 - alpha`.
+#' @param propensity The model of which sample a row is in: `"logit"` on the formula's terms,
+#'   `"interactions"` for a logit with every pairwise product too, or `"tree"` (needs rpart).
+#' @param within_subgroups Should each subgroup get a propensity model of its own?
+#' @param ... With a formula, the options of [mcboost()] from `auditor` on. With a fit, nothing.
+#' @return A data frame of class `rectify_transport` with the columns `target`, `variable`, `level`,
+#'   `estimate`, `std.error`, `conf.low` and `conf.high`. Each target's first row has the `variable`
+#'   `"overall"`. An outcome with three or more classes adds the column `class`, and a row for each.
+#' @references
+#' Kim, Kern, Goldwasser, Kreuter and Reingold (2022). Universal adaptability: target-independent
+#' inference that competes with propensity scoring. *Proceedings of the National Academy of
+#' Sciences*.
+#' @seealso [transport-methods] for diagnostics and plots.
+#' @examples
+#' set.seed(1)
+#' draw <- function(n, mean_age) {
+#'   people <- data.frame(age = rnorm(n, mean_age, 12), sex = sample(c("female", "male"), n, TRUE))
+#'   people$ill <- rbinom(n, 1, plogis((people$age - 60) / 10 + (people$sex == "male")))
+#'   people
+#' }
+#' study <- draw(2000, mean_age = 50)
+#' towns <- list(young = draw(5000, mean_age = 44), old = draw(5000, mean_age = 58))
+#'
+#' # Fit once; the fit can be saved and shared without the study's rows.
+#' fit <- mcboost(ill ~ age + sex, study)
+#' transport(fit, towns, by = ~sex)
+#' sapply(towns, function(town) mean(town$ill))
+#'
+#' transport(ill ~ age + sex, study, towns$old, method = "doubly_robust")
+#' @export
+transport <- function(...) {
+  first_argument <- function(fit = NULL, ..., formula = fit) formula
+  UseMethod("transport", first_argument(...))
+}
+
+#' @export
+transport.default <- function(...) {
+  abort_rectify("argument", c(
+    "The first argument must be a fit from {.fn mcboost} or {.fn multi_cate}, or a formula.",
+    i = "Write {.code transport(fit, target)} or {.code transport(y ~ x1 + x2, source, target)}."
+  ))
+}
+
+#' @rdname transport
+#' @export
+transport.rectify_mcboost <- function(fit, target, by = NULL, target_weights = NULL, alpha = 0.05,
+                                      ...) {
+  check_no_dots(...)
+  validate_mcboost(fit)
+  average_over_targets(mcboost_predictor(fit), target, by, rlang::enquo(target_weights), alpha)
+}
+
+#' @rdname transport
+#' @export
+transport.formula <- function(formula, source, target, method = "mcboost", by = NULL,
+                              target_weights = NULL, source_weights = NULL, cluster = NULL,
+                              learner = NULL, alpha = 0.05, ..., init = NULL, groups = NULL,
+                              propensity = "logit", within_subgroups = FALSE) {
+  check_choice(method, "method", c("mcboost", "naive", "ipsw", "doubly_robust"))
+  check_number(alpha, "alpha", 0, 1, open = TRUE)
+  weighting <- list(
+    propensity = check_choice(propensity, "propensity", names(propensity_models)),
+    within_subgroups = check_flag(within_subgroups, "within_subgroups")
+  )
+  options <- boosting_options(...)
+  target_weights <- rlang::enquo(target_weights)
+  list_targets(target, target_weights) # so that a wrong target stops before a long fit
+  source <- as_plain_frame(source, "source")
+  subgroups <- read_by(by)
+  groups <- rlang::enquo(groups)
+  warn_unused_options(method, names(options), c(
+    learner = !is.null(learner), init = !is.null(init), groups = !rlang::quo_is_null(groups),
+    score = length(split_formula(formula)$predictions) > 0L,
+    propensity = propensity != "logit", within_subgroups = within_subgroups
+  ))
+  if (rlang::quo_is_null(groups) && method != "ipsw") groups <- groups_in(subgroups, source)
+  weights <- rlang::enquo(source_weights)
+  cluster <- rlang::enquo(cluster)
+  input <- in_context(read_boost_data(formula, source, groups, weights, cluster), "`source`")
+
+  about <- describe_outcome(input$blueprint$outcome, method)
+  if (method == "ipsw") {
+    return(weight_to_targets(input, NULL, weighting, about, target, subgroups, target_weights, alpha))
+  }
+  settings <- do.call(boost_settings, if (method == "naive") list(max_iter = 0) else options)
+  fitted <- fit_mcboost(input, init, learner, settings)
+  predictor <- mcboost_predictor(fitted$fit, method)
+  if (method != "doubly_robust") {
+    return(average_over_targets(predictor, target, by, target_weights, alpha))
+  }
+  boosted <- fit_source(
+    input$features, input$outcome, fitted$out_of_fold, input$weights, input$cluster, input$groups
+  )
+  boosted$predictor <- predictor
+  weight_to_targets(input, boosted, weighting, about, target, subgroups, target_weights, alpha)
+}
+
+#' @param fit Valid object of class `rectify_mcboost`.
+#' @param method String.
+#' @return The `predictor` that [average_over_targets()] takes.
+#' @noRd
+mcboost_predictor <- function(fit, method = "mcboost") {
+  c(describe_outcome(fit$blueprint$outcome, method), list(
+    sources = list(fit[["source"]]), signs = 1, uncorrected = method == "naive",
+    evaluate = function(data) {
+      rows <- read_new_rows(fit, data, "target")
+      list(c(rows[c("features", "groups")], list(predictions = predict_rounds(fit, rows)[[1L]])))
+    }
+  ))
+}
+
+#' @param outcome The description of an outcome, from [read_boost_outcome()].
+#' @param method String.
+#' @return The `about` that [new_transport()] takes.
+#' @noRd
+describe_outcome <- function(outcome, method) {
+  quantity <- switch(outcome$type,
+    continuous = paste("Mean of", outcome$name),
+    binary = sprintf("Share with %s = %s", outcome$name, outcome$classes[2L]),
+    multiclass = paste("Share in each class of", outcome$name)
+  )
+  list(
+    method = method, quantity = quantity, is_proportion = outcome$type != "continuous",
+    classes = outcome$classes
+  )
+}
