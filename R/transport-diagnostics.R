@@ -97,7 +97,7 @@ format_share <- function(share) {
 #' @param rows Numeric vector.
 #' @noRd
 format_rows <- function(rows) {
-  formatC(rows, format = "f", digits = 0L, big.mark = ",")
+  format_count(round(rows))
 }
 
 #' Why one target's estimate is fragile

@@ -2,8 +2,9 @@
 #' @inheritParams weight_to_target
 #' @noRd
 pool_samples <- function(source, target) {
+  features <- seq_along(source$features)
   list(
-    columns = Map(c, target$columns, source$columns),
+    columns = Map(c, target$columns[features], source$columns[features]),
     weights = c(target$weights, source$weights),
     in_target = rep(c(TRUE, FALSE), c(length(target$weights), length(source$weights)))
   )

@@ -69,10 +69,10 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
 
 #' The variables of the basis, in an order that the source and every target share
 #' @inheritParams source_summary
-#' @param predictions Numeric matrix.
+#' @param predictions Numeric matrix, or `NULL`.
 #' @noRd
-source_columns <- function(features, groups, predictions) {
-  prediction <- if (ncol(predictions) == 1L) list(`(prediction)` = predictions)
+source_columns <- function(features, groups, predictions = NULL) {
+  prediction <- if (identical(ncol(predictions), 1L)) list(`(prediction)` = predictions)
   lapply(c(as.list(features), as.list(groups), prediction), basis_column)
 }
 

@@ -6,7 +6,10 @@
 read_by <- function(by) {
   overall <- list(overall = integer())
   by <- tryCatch(by, error = function(error) {
-    abort_rectify("argument", "{.arg by} must look like {.code ~ sex + race}.", parent = error)
+    abort_rectify("argument", c(
+      "{.arg by} must look like {.code ~ sex + race}, with the tilde.",
+      x = "{conditionMessage(error)}"
+    ))
   })
   if (is.null(by)) {
     return(list(variables = list(), terms = overall))

@@ -9,13 +9,14 @@
 #' @inheritParams new_transport
 #' @noRd
 weight_to_targets <- function(source, boosted, settings, about, target, by, weights, alpha) {
-  source$columns <- lapply(source$features, basis_column)
+  source$columns <- source_columns(source$features, source$groups)
   source$outcome <- as.matrix(source$outcome)
   source$weights <- source$weights %||% rep(1, nrow(source$outcome))
   source$units <- source$cluster %||% seq_along(source$weights)
   source$by <- lapply(evaluate_by(by, source$data, "source"), grouping_values)
   source$description <- c(describe_source(source$columns, source$weights), list(
-    rows = length(source$weights), feature_count = length(source$columns), group_count = 0L
+    rows = length(source$weights), feature_count = length(source$features),
+    group_count = length(source$groups)
   ))
   if (!is.null(boosted)) {
     moves <- boosted$problem$slopes * boosted$summary$mean_slope
@@ -42,13 +43,12 @@ weight_to_target <- function(source, boosted, settings, target, by) {
   check_target_rows(length(target$weights))
   target$weights <- target$weights / max(target$weights)
   if (is.null(boosted)) {
-    features <- read_new_features(source$blueprint, target$data, "target")$features
+    evaluated <- list(read_new_features(source$blueprint, target$data, "target"))
   } else {
     evaluated <- boosted$predictor$evaluate(target$data)
     target$predicted <- predict_rows(boosted$predictor, evaluated)
-    features <- evaluated[[1L]]$features
   }
-  target$columns <- lapply(features, basis_column)
+  target$columns <- source_columns(evaluated[[1L]]$features, evaluated[[1L]]$groups)
   pooled <- pool_samples(source, target)
   groupings <- Map(function(in_target, in_source, name) {
     as_grouping(join_values(list(grouping_values(in_target), in_source)), name)

@@ -129,14 +129,17 @@ transport.formula <- function(formula, source, target, method = "mcboost", by = 
     score = length(split_formula(formula)$predictions) > 0L,
     propensity = propensity != "logit", within_subgroups = within_subgroups
   ))
-  if (rlang::quo_is_null(groups) && method != "ipsw") groups <- groups_in(subgroups, source)
+  if (rlang::quo_is_null(groups)) groups <- groups_in(subgroups, source)
   weights <- rlang::enquo(source_weights)
   cluster <- rlang::enquo(cluster)
   input <- in_context(read_boost_data(formula, source, groups, weights, cluster), "`source`")
 
   about <- describe_outcome(input$blueprint$outcome, method)
+  weigh <- function(boosted) {
+    weight_to_targets(input, boosted, weighting, about, target, subgroups, target_weights, alpha)
+  }
   if (method == "ipsw") {
-    return(weight_to_targets(input, NULL, weighting, about, target, subgroups, target_weights, alpha))
+    return(weigh(NULL))
   }
   settings <- do.call(boost_settings, if (method == "naive") list(max_iter = 0) else options)
   fitted <- fit_mcboost(input, init, learner, settings)
@@ -147,8 +150,7 @@ transport.formula <- function(formula, source, target, method = "mcboost", by = 
   boosted <- fit_source(
     input$features, input$outcome, fitted$out_of_fold, input$weights, input$cluster, input$groups
   )
-  boosted$predictor <- predictor
-  weight_to_targets(input, boosted, weighting, about, target, subgroups, target_weights, alpha)
+  weigh(c(boosted, list(predictor = predictor)))
 }
 
 #' @param fit Valid object of class `rectify_mcboost`.

@@ -2,10 +2,145 @@
 % Please edit documentation in R/transport.R
 \name{transport}
 \alias{transport}
-\title{Temp}
+\alias{transport.rectify_mcboost}
+\alias{transport.formula}
+\title{Carry an outcome's mean from one study to other populations}
 \usage{
 transport(...)
+
+\method{transport}{rectify_mcboost}(fit, target, by = NULL, target_weights = NULL, alpha = 0.05, ...)
+
+\method{transport}{formula}(
+  formula,
+  source,
+  target,
+  method = "mcboost",
+  by = NULL,
+  target_weights = NULL,
+  source_weights = NULL,
+  cluster = NULL,
+  learner = NULL,
+  alpha = 0.05,
+  ...,
+  init = NULL,
+  groups = NULL,
+  propensity = "logit",
+  within_subgroups = FALSE
+)
+}
+\arguments{
+\item{...}{With a formula, the options of \code{\link[=mcboost]{mcboost()}} from \code{auditor} on. With a fit, nothing.}
+
+\item{fit}{A fit from \code{\link[=mcboost]{mcboost()}}.}
+
+\item{target}{A data frame with the covariates, a design from \code{\link[survey:svydesign]{survey::svydesign()}} or
+\code{\link[survey:svrepdesign]{survey::svrepdesign()}}, or a named list of them. Use a design for strata, clusters and
+replicate weights: the target's variance then comes from the survey package.}
+
+\item{by}{Subgroups. \code{~ sex + race} or \code{c("sex", "race")} adds a row for each level of each, and
+\code{~ sex:race} for each intersection. Levels that differ only in case or padding are joined, and
+missing values form a subgroup of their own.}
+
+\item{target_weights, source_weights}{Sampling weights, as \code{~w}, \code{"w"} or \code{w}. Their scale does
+not matter, and rows of weight zero are left out. \code{target_weights} applies to each target that
+is not a design.}
+
+\item{alpha}{Intervals have level \code{1 - alpha}.}
+
+\item{formula}{\code{outcome ~ covariates}, or \code{outcome - score ~ covariates}, as in \code{\link[=mcboost]{mcboost()}}.}
+
+\item{source}{A data frame with the outcome and the covariates.}
+
+\item{method}{\code{"mcboost"}, \code{"naive"}, \code{"ipsw"} or \code{"doubly_robust"}.}
+
+\item{cluster}{A column of \code{source}, named in the same way, that marks dependent rows.}
+
+\item{learner, init}{The initial predictor, as in \code{\link[=mcboost]{mcboost()}}: for example \code{learner = "forest"}.}
+
+\item{groups}{The groups to calibrate on, as in \code{\link[=mcboost]{mcboost()}}. By default, the variables of \code{by}
+that the source has.}
+
+\item{propensity}{The model of which sample a row is in: \code{"logit"} on the formula's terms,
+\code{"interactions"} for a logit with every pairwise product too, or \code{"tree"} (needs rpart).}
+
+\item{within_subgroups}{Should each subgroup get a propensity model of its own?}
+}
+\value{
+A data frame of class \code{rectify_transport} with the columns \code{target}, \code{variable}, \code{level},
+\code{estimate}, \code{std.error}, \code{conf.low} and \code{conf.high}. Each target's first row has the \code{variable}
+\code{"overall"}. An outcome with three or more classes adds the column \code{class}, and a row for each.
 }
 \description{
-Temp
+The source has outcomes and the target has only covariates. \code{transport()} estimates the outcome's
+mean in the target, overall and by subgroup, with standard errors that count the sampling error
+of both. A saved \code{\link[=mcboost]{mcboost()}} fit is enough: it serves any number of targets, and holds none of
+the source's rows.
+}
+\details{
+Every method assumes that, given the covariates, the outcome has the same mean in the source and
+the target. The data cannot check that.
+}
+\section{Methods}{
+
+\itemize{
+\item \code{"mcboost"} averages the multicalibrated predictor over the target. Beside the predictor, a fit
+stores one regression of its out-of-fold residuals on the features, the groups and the
+prediction, with their squares and the most important products. That regression's mean over
+the target is added to the estimate, and its covariance is the source's part of the variance.
+So the estimate is close to, but not the same as, the mean of \code{predict()}.
+\item \code{"naive"} averages the initial predictor as it is, which without one is the source's mean. It
+is there for comparison: its intervals ignore its bias.
+\item \code{"ipsw"} weights each source row by its odds of being in the target. The standard errors allow
+for the estimation of those odds, though not for the choice of a tree's splits.
+\item \code{"doubly_robust"} adds the \code{"ipsw"}-weighted residuals to \code{"mcboost"}. It is right if either
+model is, and is the safer choice when the populations are far apart.
+}
+
+Intervals use t quantiles. For proportions they are Wilson's, and stay between 0 and 1.
+\code{vignette("transport-nhanes")} reports their coverage, and where it ends.
+}
+
+\section{Warnings}{
+
+\itemize{
+\item \code{rectify_warning_overlap}: part of the target has values that are rare or absent in the source,
+or weights leave either sample an effective size below both 200 and a tenth of its rows.
+\link[=transport-methods]{summary()} has the details.
+\item \code{rectify_warning_unaudited}: \code{by} asks for subgroups that the fit has no term for, because the
+variable was neither a group nor a categorical feature, or has too few rows at that level.
+\item \code{rectify_warning_lacking}: \code{"ipsw"} found fewer than two source rows in a subgroup.
+}
+}
+
+\section{Limits}{
+
+A term of \code{by} makes at most 10,000 subgroups. A propensity model has at most 1,000 terms and 300
+levels of one factor. The stored regression has at most 256 terms, and one for every three source
+rows; a shift in features that it leaves out does not widen the interval.
+}
+
+\examples{
+set.seed(1)
+draw <- function(n, mean_age) {
+  people <- data.frame(age = rnorm(n, mean_age, 12), sex = sample(c("female", "male"), n, TRUE))
+  people$ill <- rbinom(n, 1, plogis((people$age - 60) / 10 + (people$sex == "male")))
+  people
+}
+study <- draw(2000, mean_age = 50)
+towns <- list(young = draw(5000, mean_age = 44), old = draw(5000, mean_age = 58))
+
+# Fit once; the fit can be saved and shared without the study's rows.
+fit <- mcboost(ill ~ age + sex, study)
+transport(fit, towns, by = ~sex)
+sapply(towns, function(town) mean(town$ill))
+
+transport(ill ~ age + sex, study, towns$old, method = "doubly_robust")
+}
+\references{
+Kim, Kern, Goldwasser, Kreuter and Reingold (2022). Universal adaptability: target-independent
+inference that competes with propensity scoring. \emph{Proceedings of the National Academy of
+Sciences}.
+}
+\seealso{
+\link{transport-methods} for diagnostics and plots.
 }
