@@ -71,7 +71,7 @@
 #' @param max_iter The most rounds. The default is 500 under link updates, 100 under the published
 #'   ones, and 5 with `sampling = "split"`.
 #' @param eta The share of each step that is taken. The default is 1, except that link updates take
-#'   0.15 of a tree's step and 0.3 of a function's.
+#'   0.25 of a tree's step and 0.3 of a function's.
 #' @param tolerance An auditor stops once the mean product of its correction and the residuals is
 #'   below this: by default 1e-7 under link updates, and 1e-4 under the published ones.
 #' @param num_buckets Also audit within this many equal ranges of the prediction.

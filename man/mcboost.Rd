@@ -59,7 +59,7 @@ visits. A cluster is never split between folds.}
 ones, and 5 with \code{sampling = "split"}.}
 
 \item{eta}{The share of each step that is taken. The default is 1, except that link updates take
-0.15 of a tree's step and 0.3 of a function's.}
+0.25 of a tree's step and 0.3 of a function's.}
 
 \item{tolerance}{An auditor stops once the mean product of its correction and the residuals is
 below this: by default 1e-7 under link updates, and 1e-4 under the published ones.}

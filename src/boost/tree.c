@@ -11,6 +11,7 @@ typedef struct {
   const audit *task;
   int depth;
   double penalty, least_curvature, least_gain;
+  double chance_gain; /* what the best split of pure noise would gain */
   matrix histograms; /* a column for each level */
   int size;
   term nodes[MOST_NODES];
@@ -46,13 +47,19 @@ static int partition_rows(const audit *task, node at, const split *by) {
   return inside_count;
 }
 
-static node add_node(tree *t, int parent, const split *by, term_shape side) {
+static double newton_value(const tree *t, moments total) {
+  return total[GRADIENT] / (total[CURVATURE] + t->penalty);
+}
+
+/* A child departs from its parent's value as far as the split's gain exceeds chance. */
+static node add_node(tree *t, node parent, const split *by, term_shape side) {
+  const double trust = fmax(1 - t->chance_gain / by->gain, 0.1);
   const moments total = side == SHAPE_INSIDE ? by->inside : by->outside;
   term *added = &t->nodes[t->size];
   *added = bins_term(t->task->bins, by->feature, by->first, by->last);
-  added->parent = parent;
+  added->parent = parent.index;
   added->shape = side;
-  t->values[t->size] = total[GRADIENT] / (total[CURVATURE] + t->penalty);
+  t->values[t->size] = t->values[parent.index] + trust * (newton_value(t, total) - newton_value(t, parent.total));
   return (node){.index = t->size++, .total = total};
 }
 
@@ -67,9 +74,9 @@ static void grow(tree *t, node at, int level, int slot) {
     if (found.gain > best.gain * (1 + 1e-9)) best = found;
   }
   if (best.first == 0) return;
+  node inside = add_node(t, at, &best, SHAPE_INSIDE);
+  node outside = add_node(t, at, &best, SHAPE_OUTSIDE);
   t->values[at.index] = 0;
-  node inside = add_node(t, at.index, &best, SHAPE_INSIDE);
-  node outside = add_node(t, at.index, &best, SHAPE_OUTSIDE);
   if (level + 1 == t->depth) return;
 
   inside.rows = at.rows;
@@ -94,17 +101,21 @@ static bool fit_tree(const audit *task, auditor_memory *memory, correction *foun
     root.total +=
         (moments){*cell(task->derivatives, i, GRADIENT), *cell(task->derivatives, i, CURVATURE)};
   }
-  /* With no held-out rows to stop it, a tree may only make splits that chance would seldom offer.
-   */
-  const double least_evidence = task->is_validated ? 4 : 2 * log(50.0 * task->bins->count);
+  const double leaf_rows = fmax(sqrt(root.count) / 2, 10) - 0.5;
   tree t = {.task = task,
             .depth = (int)clamp(log(root.count) / log(7), 3, MOST_DEPTH),
-            .penalty = task->is_validated ? fmax(4, 20 * task->row_curvature) : 0,
-            .least_curvature = 9.5 * task->row_curvature,
-            .least_gain = least_evidence * task->dispersion,
+            .least_curvature = leaf_rows * task->row_curvature,
             .size = 1};
+  if (task->is_validated) {
+    t.penalty = fmax(2 * t.least_curvature, 4);
+    t.least_gain = 2 * task->dispersion;
+    t.chance_gain = 2 * log(3.0 * task->bins->count) * task->dispersion;
+  } else {
+    /* With no held-out rows to stop it, a tree makes only splits that chance would seldom offer. */
+    t.least_gain = 2 * log(50.0 * task->bins->count) * task->dispersion;
+  }
   t.histograms = reserve(task->ctx, task->sums, 2 * histogram_size(task->bins), t.depth);
-  t.values[0] = root.total[GRADIENT] / (root.total[CURVATURE] + t.penalty);
+  t.values[0] = newton_value(&t, root.total);
   bin_prediction(task->bins, task->current);
   node_histogram(task, root, t.histograms.values);
   grow(&t, root, 0, 0);
@@ -113,8 +124,8 @@ static bool fit_tree(const audit *task, auditor_memory *memory, correction *foun
 }
 
 const auditor tree_auditor = {.name = "tree",
-                              .default_eta = 0.15,
-                              .patience = 8,
+                              .default_eta = 0.25,
+                              .patience = 10,
                               .needs_bins = true,
                               .gives_newton_step = true,
                               .fit = fit_tree};
