@@ -124,6 +124,7 @@ static bool improve_output(booster *engine, boost_path *path, const auditor *fin
   }
   memory->last_size = best.size;
   if (best_score == 0) return false;
+  memory->fits++;
   move_predictions(problem->update, rows, best.size, engine->best_direction,
                    column_of(path->current, output));
   if (path->fold == 0) append_step(engine->task.ctx, path, best);

@@ -9,7 +9,7 @@ enum { MOST_DEPTH = 6, MOST_NODES = (2 << MOST_DEPTH) - 1 };
 
 typedef struct {
   const audit *task;
-  int depth;
+  int depth, features;
   double penalty, least_curvature, least_gain;
   double chance_gain; /* what the best split of pure noise would gain */
   matrix histograms; /* a column for each level */
@@ -68,7 +68,7 @@ static void grow(tree *t, node at, int level, int slot) {
   const audit *task = t->task;
   double *histogram = column_of(t->histograms, slot);
   split best = {.gain = t->least_gain};
-  for (int j = 0; j < task->bins->count; j++) {
+  for (int j = 0; j < t->features; j++) {
     const split found =
         best_split(task->bins, (const moments *)histogram, j, t->penalty, t->least_curvature);
     if (found.gain > best.gain * (1 + 1e-9)) best = found;
@@ -93,7 +93,10 @@ static void grow(tree *t, node at, int level, int slot) {
 }
 
 static bool fit_tree(const audit *task, auditor_memory *memory, correction *found) {
-  (void)memory;
+  /* The current prediction soon holds each row's own noise, and splitting on it would amplify that.
+     So only the first trees see it; the initial prediction is a feature throughout. */
+  const int trees_that_see_prediction = 5;
+  const bool sees_prediction = memory->fits < trees_that_see_prediction;
   node root = {.rows = task->list.rows};
   for (int i = 0; i < task->features->rows; i++) {
     root.rows[root.count] = i;
@@ -105,7 +108,8 @@ static bool fit_tree(const audit *task, auditor_memory *memory, correction *foun
   tree t = {.task = task,
             .depth = (int)clamp(log(root.count) / log(7), 3, MOST_DEPTH),
             .least_curvature = leaf_rows * task->row_curvature,
-            .size = 1};
+.features = task->features->count + sees_prediction,
+.size = 1};
   if (task->is_validated) {
     t.penalty = fmax(2 * t.least_curvature, 4);
     t.least_gain = 2 * task->dispersion;
@@ -116,7 +120,7 @@ static bool fit_tree(const audit *task, auditor_memory *memory, correction *foun
   }
   t.histograms = reserve(task->ctx, task->sums, 2 * histogram_size(task->bins), t.depth);
   t.values[0] = newton_value(&t, root.total);
-  bin_prediction(task->bins, task->current);
+  if (sees_prediction) bin_prediction(task->bins, task->current);
   node_histogram(task, root, t.histograms.values);
   grow(&t, root, 0, 0);
   *found = terms_correction(task->ctx, t.size, t.nodes, t.values);
