@@ -15,19 +15,9 @@ read_boost_data <- function(formula, data, groups = rlang::quo(NULL), weights = 
       i = "Make the others features. Write class probabilities as {.code y - cbind(a, b, c) ~ x}."
     ))
   }
-  weight_column <- column_argument(weights, data, "weights")
-  cluster_column <- column_argument(cluster, data, "cluster")
-  weights <- check_weights(column_values(weight_column, data), weight_column$name)
-  cluster <- column_values(cluster_column, data)
-  if (!is.null(weights) && any(weights == 0)) {
-    kept <- which(weights > 0)
-    data <- data[kept, , drop = FALSE]
-    weights <- weights[kept]
-    cluster <- cluster[kept]
-  }
-  check_boost_rows(nrow(data), "data")
-  reserved <- c(reserved, all.vars(weight_column$expr), all.vars(cluster_column$expr))
-  terms <- covariate_terms(parts, data, reserved)
+  design <- read_row_design(data, weights, cluster)
+  data <- design$data
+  terms <- covariate_terms(parts, data, c(reserved, design$columns))
   check_outcome_not_feature(parts$outcome, terms, names(data))
 
   outcome <- read_boost_outcome(parts$outcome, data, parts$env)
@@ -41,8 +31,34 @@ read_boost_data <- function(formula, data, groups = rlang::quo(NULL), weights = 
     ),
     outcome = outcome$values,
     score = if (!is.null(score)) score_values(score$values, score$name, outcome$description),
-    features = features$values, groups = groups$values, weights = unit_weights(weights),
-    cluster = cluster_codes(cluster, cluster_column$name), data = data
+    features = features$values, groups = groups$values, weights = design$weights,
+    cluster = design$cluster, data = data
+  )
+}
+
+#' @param data Plain data frame.
+#' @inheritParams read_boost_data
+#' @param arg String; the name of the argument that holds `data`.
+#' @param prefix String that begins the names of the two other arguments.
+#' @return A list of the `data` without its rows of weight zero, their `weights` and `cluster`, and
+#'   the `columns` that held those.
+#' @noRd
+read_row_design <- function(data, weights, cluster, arg = "data", prefix = "") {
+  weight_column <- column_argument(weights, data, paste0(prefix, "weights"))
+  cluster_column <- column_argument(cluster, data, paste0(prefix, "cluster"))
+  weights <- check_weights(column_values(weight_column, data, arg), weight_column$name)
+  cluster <- column_values(cluster_column, data, arg)
+  if (!is.null(weights) && any(weights == 0)) {
+    kept <- which(weights > 0)
+    data <- data[kept, , drop = FALSE]
+    weights <- weights[kept]
+    cluster <- cluster[kept]
+  }
+  check_boost_rows(nrow(data), arg)
+  list(
+    data = data, weights = unit_weights(weights),
+    cluster = cluster_codes(cluster, cluster_column$name),
+    columns = c(all.vars(weight_column$expr), all.vars(cluster_column$expr))
   )
 }
 

@@ -43,6 +43,13 @@ fit_layer <- function(input, initial, type, settings) {
   )
 }
 
+#' The part of a result of [fit_layer()] that holds no rows
+#' @param calibration That result.
+#' @noRd
+saved_calibration <- function(calibration) {
+  calibration[c("layer", "auditors", "history")]
+}
+
 #' The loss family, and the scale on which a continuous outcome is boosted
 #'
 #' The published rules work between 0 and 1. Under a link, the unit is the noise that is left.

@@ -47,39 +47,50 @@ fit_user_function <- function(fun, x, y, weights, who) {
 #' @inheritParams find_learner
 #' @param input A list of `features`, `outcome`, `weights` and `cluster`.
 #' @param description Description of the outcome.
-#' @param held_out Flag; are out-of-fold `values` needed?
+#' @param trains Logical vector; the rows to learn from. The others are only predicted.
+#' @param held_out Flag; are the `values` needed?
 #' @return As [fit_initial()].
 #' @noRd
-fit_learner <- function(learner, input, description, held_out = TRUE) {
+fit_learner <- function(learner, input, description, trains = rep(TRUE, nrow(input$features)),
+                        held_out = TRUE) {
   method <- find_learner(learner)
   if (!length(input$features)) abort_rectify("formula", "A {.arg learner} needs some features.")
-  new_predictor <- function(rows) {
-    model <- method$fit(
-      take_rows(input$features, rows), take_rows(input$outcome, rows), input$weights[rows],
-      description
-    )
+  learn <- function(rows) {
+    part <- input_rows(input, rows)
+    model <- method$fit(part$features, part$outcome, part$weights, description)
     list(kind = "learner", learner = method$name, model = model)
   }
-  rows <- nrow(input$features)
-  predictor <- new_predictor(seq_len(rows))
-  values <- NULL
-  if (is.list(predictor$model)) {
-    # A row's cluster mates are in the bags that leave it out, and heavy rows are in every bag.
-    if (is.null(input$cluster) && is.null(input$weights)) values <- predictor$model$out_of_bag
-    predictor$model$out_of_bag <- NULL
+  predict_part <- function(predictor, rows) {
+    predict_learner(predictor, take_rows(input$features, rows), description)
   }
-  if (!is.null(values) && !anyNA(values)) {
-    values <- prediction_values(values, description, "prediction of `learner`")
-  } else if (held_out) {
-    folds <- assign_folds(rows, input$cluster, learner_folds)
-    values <- as.matrix(input$outcome)
+  predictor <- learn(trains)
+  out_of_bag <- if (is.list(predictor$model)) predictor$model$out_of_bag
+  if (!is.null(out_of_bag)) predictor$model$out_of_bag <- NULL
+  if (!held_out) {
+    return(list(predictor = predictor))
+  }
+  values <- as.matrix(input$outcome)
+  # A row's cluster mates are in the bags that leave it out, and heavy rows are in every bag.
+  if (!is.null(out_of_bag) && !anyNA(out_of_bag) && is.null(input$cluster %||% input$weights)) {
+    values[trains, ] <- out_of_bag
+    if (!all(trains)) values[!trains, ] <- predict_part(predictor, !trains)
+  } else {
+    folds <- assign_folds(length(trains), input$cluster, learner_folds)
     for (fold in unique(folds)) {
-      left_out <- take_rows(input$features, folds == fold)
-      values[folds == fold, ] <- predict_learner(new_predictor(folds != fold), left_out, description)
+      if (all(folds[trains] == fold)) abort_rectify("cluster", "An arm needs more clusters.")
+      values[folds == fold, ] <- predict_part(learn(trains & folds != fold), folds == fold)
     }
-    values <- drop(values)
   }
-  list(predictor = predictor, values = values)
+  list(predictor = predictor, values = drop(values))
+}
+
+#' Some rows of what a fit needs
+#' @param input A list of `features`, `groups`, `outcome`, `weights` and `cluster`.
+#' @param rows Logical vector.
+#' @noRd
+input_rows <- function(input, rows) {
+  fields <- intersect(c("features", "groups", "outcome", "weights", "cluster"), names(input))
+  if (all(rows)) input[fields] else lapply(input[fields], take_rows, rows)
 }
 
 #' @param predictor An initial predictor of the kind `"learner"`.

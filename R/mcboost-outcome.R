@@ -110,7 +110,7 @@ class_indicators <- function(x, description, what) {
     check_not_numbers(distinct$labels, what)
     abort_rectify("classes", c(
       "The {what} has the value{?s} {.val {first_few(unique(labels[is.na(codes)]))}}.",
-      i = "The outcome's classes are {.val {description$classes}}."
+      i = "It must be one of {.val {description$classes}}."
     ))
   }
   if (description$type == "binary") {

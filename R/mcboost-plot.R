@@ -37,12 +37,19 @@ calibration_theme <- function() {
     ggplot2::theme(legend.position = "bottom", panel.grid.minor = ggplot2::element_blank())
 }
 
+#' Labels for a table's rows, in its order from the top down
+#' @param table Data frame with `variable` and `level`.
+#' @noRd
+group_axis <- function(table) {
+  labels <- ifelse(table$variable == "overall", "All rows", paste0(table$variable, ": ", table$level))
+  factor(labels, rev(unique(labels)))
+}
+
 #' @param bias Result of [bias_by_group()].
 #' @noRd
 plot_group_bias <- function(bias) {
-  labels <- ifelse(bias$variable == "overall", "All rows", paste0(bias$variable, ": ", bias$level))
   points <- data.frame(
-    group = factor(labels, rev(unique(labels))), class = bias$class %||% "",
+    group = group_axis(bias), class = bias$class %||% "",
     bias = c(bias$bias_before, bias$bias_after),
     stage = factor(rep(c("Before", "After"), each = nrow(bias)), c("Before", "After"))
   )

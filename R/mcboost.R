@@ -23,7 +23,7 @@
 #'    coefficient learned from the data. Its later rounds search for hinges, steps and products of
 #'    up to three features, and refit.
 #' 2. The intersections of `groups`, and factors with many levels, as random effects.
-#' 3. Small histogram trees, which also see the current prediction.
+#' 3. Small histogram trees, the first of which also see the current prediction.
 #'
 #' No random numbers are drawn, except by a forest and by `sampling`. The folds follow the order of
 #' the rows.
@@ -138,16 +138,23 @@ fit_mcboost <- function(input, init, learner, settings) {
     list(
       format_version = layer_format_version, blueprint = input$blueprint, initial = initial$predictor
     ),
-    calibration[c("layer", "auditors", "history")],
+    saved_calibration(calibration),
     list(
       rows = nrow(input$features), is_weighted = !is.null(input$weights),
       clusters = if (!is.null(input$cluster)) max(input$cluster), max_iter = settings$max_iter,
       bias = bias_by_group(input, initial$values, out_of_fold, outcome, least_cell_rows),
-      source = source_summary(
-        input$features, input$outcome, out_of_fold, input$weights, input$cluster, input$groups
-      )
+      source = summarise_source(input, out_of_fold)
     )
   )
   class(fit) <- "rectify_mcboost"
   list(fit = fit, initial = initial$values, out_of_fold = out_of_fold)
+}
+
+#' @inheritParams fit_layer
+#' @param out_of_fold Calibrated predictions, coded like the outcome.
+#' @noRd
+summarise_source <- function(input, out_of_fold) {
+  source_summary(
+    input$features, input$outcome, out_of_fold, input$weights, input$cluster, input$groups
+  )
 }

@@ -111,7 +111,7 @@ no rounds at all, and then repeats those rounds on every row:
 coefficient learned from the data. Its later rounds search for hinges, steps and products of
 up to three features, and refit.
 \item The intersections of \code{groups}, and factors with many levels, as random effects.
-\item Small histogram trees, which also see the current prediction.
+\item Small histogram trees, the first of which also see the current prediction.
 }
 
 No random numbers are drawn, except by a forest and by \code{sampling}. The folds follow the order of

@@ -1,0 +1,147 @@
+# A strategy takes the `audited` sample (the trial if there is one), the `observational` sample that
+# came before it (or NULL), the outcome's type and the settings. Samples carry the learners'
+# `initial` predictions by arm, and the audited one its `propensity`. A strategy returns
+# * `corrections`: for each arm, or for the effect, a list of calibrations to apply in turn;
+# * `sources`: what transport() needs, one for each of those;
+# * for each audited row, its `pseudo_outcomes` and the corrected `effects`, out of fold.
+
+cate_strategies <- list(
+  dr = function(audited, observational, type, settings) {
+    earlier <- list()
+    arms <- audited$initial
+    effects <- arms$treated - arms$control
+    if (!is.null(observational)) {
+      observational$propensity <- fit_treatment_propensity(observational)
+      start <- observational$initial
+      first <- correct_effect(observational, start, start$treated - start$control, type, settings)
+      carry <- function(calibration, values) {
+        replay_layer(calibration, audited$features, audited$groups, values)[[1L]]
+      }
+      arms <- Map(carry, first$arms, arms)
+      effects <- carry(first$effect, effects)
+      earlier <- list(saved_calibration(first$effect))
+    }
+    last <- correct_effect(audited, arms, effects, type, settings)
+    audited$outcome <- last$pseudo_outcomes
+    list(
+      corrections = list(effect = c(earlier, list(saved_calibration(last$effect)))),
+      sources = list(effect = summarise_source(audited, last$effect$out_of_fold)),
+      pseudo_outcomes = last$pseudo_outcomes, effects = last$effect$out_of_fold
+    )
+  },
+  t = function(audited, observational, type, settings) {
+    arms <- correct_arms(audited, audited$initial, type, settings)
+    means <- lapply(arms, `[[`, "means")
+    list(
+      corrections = lapply(arms, function(arm) list(saved_calibration(arm))),
+      sources = Map(function(arm, rows) {
+        summarise_source(input_rows(audited, rows), arm$out_of_fold)
+      }, arms, arm_rows(audited)),
+      pseudo_outcomes = pseudo_outcomes(audited, means), effects = means$treated - means$control
+    )
+  }
+)
+
+#' Calibrate each arm's predictions on its own rows
+#' @param sample A sample, as in cate-data.R.
+#' @param initial List by arm of predictions for all rows.
+#' @inheritParams fit_layer
+#' @return A list by arm of results of [fit_layer()], with the calibrated `means` of all rows.
+#' @noRd
+correct_arms <- function(sample, initial, type, settings) {
+  Map(function(values, rows) {
+    arm <- fit_layer(input_rows(sample, rows), values[rows], type, settings)
+    means <- replay_layer(arm, sample$features, sample$groups, values)[[1L]]
+    c(arm, list(means = replace(means, rows, arm$out_of_fold)))
+  }, initial, arm_rows(sample))
+}
+
+#' Calibrate effects against pseudo-outcomes, weighted by their precision
+#' @inheritParams correct_arms
+#' @param effects Numeric vector; each row's estimate so far.
+#' @return A list of the calibrations of the `arms` and the `effect`, and the `pseudo_outcomes`.
+#' @noRd
+correct_effect <- function(sample, initial, effects, type, settings) {
+  arms <- correct_arms(sample, initial, type, boost_settings())
+  sample$outcome <- pseudo_outcomes(sample, lapply(arms, `[[`, "means"))
+  sample$weights <- (sample$weights %||% 1) * sample$propensity * (1 - sample$propensity)
+  list(
+    arms = arms, effect = fit_layer(sample, effects, "continuous", settings),
+    pseudo_outcomes = sample$outcome
+  )
+}
+
+#' Values whose mean given the features is the effect, if the means or the propensities are right
+#' @inheritParams correct_arms
+#' @param means List by arm of predictions for all rows.
+#' @noRd
+pseudo_outcomes <- function(sample, means) {
+  means$treated - means$control + ifelse(
+    sample$is_treated, (sample$outcome - means$treated) / sample$propensity,
+    (means$control - sample$outcome) / (1 - sample$propensity)
+  )
+}
+
+#' Out-of-fold probabilities of treatment. In a plain trial no round helps, and they stay constant.
+#' @inheritParams correct_arms
+#' @noRd
+fit_treatment_propensity <- function(sample) {
+  most_odds_ratio <- 50
+  sample$outcome <- as.double(sample$is_treated)
+  share <- weighted_means(sample$outcome, sample$weights)
+  fitted <- fit_layer(sample, rep(share, length(sample$outcome)), "binary", boost_settings())
+  limits <- stats::plogis(stats::qlogis(share) + c(-1, 1) * log(most_odds_ratio))
+  pmin(pmax(fitted$out_of_fold, limits[1L]), limits[2L])
+}
+
+#' Warn when many rows have hardly any like them in the other arm
+#' @inheritParams correct_arms
+#' @return A list of the `share` of such rows, and each arm's `effective_rows`.
+#' @noRd
+check_treatment_overlap <- function(sample) {
+  most_odds_ratio <- 20
+  weights <- sample$weights %||% rep(1, length(sample$is_treated))
+  log_ratios <- stats::qlogis(sample$propensity) -
+    stats::qlogis(weighted_means(sample$is_treated, weights))
+  share <- weighted_means(abs(log_ratios) > log(most_odds_ratio), weights)
+  inverse <- weights / ifelse(sample$is_treated, sample$propensity, 1 - sample$propensity)
+  effective <- vapply(arm_rows(sample), function(rows) effective_rows(inverse[rows]), 0)
+  if (share > 0.05) {
+    warn_rectify("overlap", c(
+      "Overlap is poor: {round(100 * share)}% of rows have hardly any like them in the other arm.",
+      i = "Their effects are extrapolated. The effective sample sizes are
+           {round(effective[['treated']])} treated and {round(effective[['control']])} controls."
+    ))
+  }
+  list(share = share, effective_rows = effective)
+}
+
+#' Doubly robust average effects in the audited rows, beside the learner's and the corrected ones
+#' @inheritParams correct_arms
+#' @param corrected What a strategy returns.
+#' @noRd
+effects_by_group <- function(sample, corrected) {
+  everyone <- seq_along(sample$is_treated)
+  members <- lapply(sample$groups, function(x) split(everyone, x))
+  members <- lapply(c(list(overall = list(all = everyone)), members), function(levels) {
+    Filter(function(rows) {
+      min(sum(sample$is_treated[rows]), sum(!sample$is_treated[rows])) >= least_cell_rows
+    }, levels)
+  })
+  uncorrected <- sample$initial$treated - sample$initial$control
+  cells <- do.call(c, unname(members))
+  measures <- lapply(cells, function(rows) {
+    weights <- sample$weights[rows] %||% rep(1, length(rows))
+    estimate <- weighted_means(corrected$pseudo_outcomes[rows], weights)
+    scores <- weights * (corrected$pseudo_outcomes[rows] - estimate) / sum(weights)
+    if (!is.null(sample$cluster)) scores <- rowsum(scores, sample$cluster[rows])
+    df <- if (length(scores) > 1L) length(scores) - 1 else NA_real_
+    list(
+      n = length(rows), estimate = estimate, std.error = sqrt(sum(scores^2) * (df + 1) / df), df = df,
+      uncorrected = weighted_means(uncorrected[rows], weights),
+      corrected = weighted_means(corrected$effects[rows], weights)
+    )
+  })
+  labels <- list(variable = rep(names(members), lengths(members)), level = names(cells))
+  new_frame(c(labels, stack_fields(measures)))
+}
