@@ -19,7 +19,9 @@ abort_argument <- function(value, arg, wanted) {
 #' @param whole Flag; must it be a whole number?
 #' @noRd
 check_number <- function(value, arg, lower = -Inf, upper = Inf, open = FALSE, whole = FALSE) {
-  valid <- is.numeric(value) && length(value) == 1L && !is.na(value) &&
+  valid <- is.numeric(value) &&
+    length(value) == 1L &&
+    !is.na(value) &&
     (if (open) value > lower && value < upper else value >= lower && value <= upper) &&
     (!whole || value == round(value))
   if (!valid) {
@@ -36,7 +38,9 @@ check_number <- function(value, arg, lower = -Inf, upper = Inf, open = FALSE, wh
 #' @inheritParams abort_argument
 #' @noRd
 check_flag <- function(value, arg) {
-  if (!rlang::is_bool(value)) abort_argument(value, arg, "TRUE or FALSE")
+  if (!rlang::is_bool(value)) {
+    abort_argument(value, arg, "TRUE or FALSE")
+  }
   invisible(value)
 }
 
@@ -57,9 +61,12 @@ check_no_dots <- function(...) {
   if (...length() > 0L) {
     given <- ...names() %||% character(...length())
     given[is.na(given) | !nzchar(given)] <- "(unnamed)"
-    abort_rectify("argument", c(
-      "Unknown argument{?s}: {.arg {given}}.",
-      i = "Check the spelling against the help page."
-    ))
+    abort_rectify(
+      "argument",
+      c(
+        "Unknown argument{?s}: {.arg {given}}.",
+        i = "Check the spelling against the help page."
+      )
+    )
   }
 }

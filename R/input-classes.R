@@ -4,10 +4,13 @@ trim_label <- function(labels) {
   invalid <- !validEnc(labels)
   if (any(invalid)) {
     shown <- iconv(labels[invalid][1L], "UTF-8", "ASCII", sub = "byte")
-    abort_rectify("encoding", c(
-      "The text {.val {shown}} is not valid in its encoding.",
-      i = "Read the file again with its own encoding, such as {.code fileEncoding = \"latin1\"}."
-    ))
+    abort_rectify(
+      "encoding",
+      c(
+        "The text {.val {shown}} is not valid in its encoding.",
+        i = "Read the file again with its own encoding, such as {.code fileEncoding = \"latin1\"}."
+      )
+    )
   }
   gsub("^[\\h\\v]+|[\\h\\v]+$", "", enc2utf8(labels), perl = TRUE)
 }
@@ -34,11 +37,11 @@ distinct_labels <- function(x) {
     codes <- x
     labels <- trim_label(levels(x))
   } else {
-    values <- unique(as.vector(x))
-    values <- values[!is.na(values)]
+    found <- .Call(ffi_distinct, x, NULL, native_runtime())
+    values <- as.vector(.subset(x, found$first))
     labels <- trim_label(as.character(values))
-    sorted <- order(if (is.character(x)) labels else values)
-    codes <- match(x, values[sorted])
+    sorted <- order(if (is.character(x)) labels else values, na.last = NA)
+    codes <- match(seq_along(values), sorted)[found$codes]
     labels <- labels[sorted]
   }
   labels[!nzchar(labels)] <- NA
@@ -68,7 +71,9 @@ observed_classes <- function(distinct, rows = NULL, key = class_key) {
 match_classes <- function(labels, classes) {
   positions <- match(labels, classes)
   open <- which(is.na(positions) & !is.na(labels))
-  if (length(open)) positions[open] <- match(class_key(labels[open]), class_key(classes))
+  if (length(open)) {
+    positions[open] <- match(class_key(labels[open]), class_key(classes))
+  }
   positions
 }
 
@@ -88,9 +93,12 @@ check_not_numbers <- function(labels, name) {
   if (mostly_numbers && (length(measured) || length(numbers) > most_class_codes)) {
     unreadable <- labels[is.na(suppressWarnings(as.numeric(labels)))]
     example <- c(unreadable, measured, numbers)[1L]
-    abort_rectify("text_number", c(
-      "{.var {name}} holds numbers as text, such as {.val {example}}.",
-      i = "Convert it to numbers; {.arg dec} and {.arg na.strings} in {.fn read.csv} often do it."
-    ))
+    abort_rectify(
+      "text_number",
+      c(
+        "{.var {name}} holds numbers as text, such as {.val {example}}.",
+        i = "Convert it to numbers; {.arg dec} and {.arg na.strings} in {.fn read.csv} often do it."
+      )
+    )
   }
 }

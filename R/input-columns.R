@@ -3,9 +3,15 @@
 #' @param arg String; the argument's name.
 #' @noRd
 as_plain_frame <- function(data, arg = "data") {
-  if (missing(data)) abort_rectify("argument", "{.arg {arg}} is missing; pass a data frame.")
-  if (is.matrix(data) && !is.null(colnames(data))) data <- as.data.frame(data)
-  if (!is.data.frame(data)) abort_argument(data, arg, "a data frame")
+  if (missing(data)) {
+    abort_rectify("argument", "{.arg {arg}} is missing; pass a data frame.")
+  }
+  if (is.matrix(data) && !is.null(colnames(data))) {
+    data <- as.data.frame(data)
+  }
+  if (!is.data.frame(data)) {
+    abort_argument(data, arg, "a data frame")
+  }
   if (identical(class(data), "data.frame")) data else new_frame(.subset(data, TRUE), nrow(data))
 }
 
@@ -14,7 +20,9 @@ as_plain_frame <- function(data, arg = "data") {
 #' @noRd
 new_frame <- function(columns, rows = NROW(columns[[1L]])) {
   attributes(columns) <- list(
-    names = as.character(names(columns)), class = "data.frame", row.names = .set_row_names(rows)
+    names = as.character(names(columns)),
+    class = "data.frame",
+    row.names = .set_row_names(rows)
   )
   columns
 }
@@ -34,7 +42,9 @@ plain_column <- function(x) {
     values <- as.vector(unclass(x))
     values[values %in% attr(x, "na_values")] <- NA
     range <- attr(x, "na_range")
-    if (!is.null(range)) values[which(values >= range[1L] & values <= range[2L])] <- NA
+    if (!is.null(range)) {
+      values[which(values >= range[1L] & values <= range[2L])] <- NA
+    }
     return(values)
   }
   if (inherits(x, "POSIXlt")) as.POSIXct(x) else x
@@ -61,11 +71,17 @@ evaluate_column <- function(expr, data, env, arg = "data") {
   value <- plain_column(if (is.data.frame(value)) as.matrix(value) else value)
   rows <- .row_names_info(data, 2L)
   if (!is.atomic(value) || is.complex(value) || is.raw(value) || NROW(value) != rows) {
-    if (is.symbol(expr) && !length(present)) abort_missing_columns(used, names(data), arg)
-    abort_rectify("column", c(
-      "{.var {expression_name(expr)}} must be numbers or classes, one for each row of {.arg {arg}}.",
-      x = "It is a {class(value)[1]} of length {NROW(value)}, and there are {rows} rows."
-    ))
+    if (is.symbol(expr) && !length(present)) {
+      abort_missing_columns(used, names(data), arg)
+    }
+    abort_rectify(
+      "column",
+      c(
+        "{.var {expression_name(expr)}} must be numbers or classes, one for each row of \\
+         {.arg {arg}}.",
+        x = "It is a {class(value)[1]} of length {NROW(value)}, and there are {rows} rows."
+      )
+    )
   }
   value
 }
@@ -78,9 +94,12 @@ evaluate_expression <- function(expr, columns, env, available, arg) {
   tryCatch(eval(expr, columns, env), error = function(error) {
     absent <- setdiff(all.vars(expr), available)
     absent <- absent[!vapply(absent, exists, NA, envir = env)]
-    if (length(absent)) abort_missing_columns(absent, available, arg)
+    if (length(absent)) {
+      abort_missing_columns(absent, available, arg)
+    }
     abort_rectify(
-      "column", "Can't compute {.var {expression_name(expr)}} from {.arg {arg}}.",
+      "column",
+      "Can't compute {.var {expression_name(expr)}} from {.arg {arg}}.",
       parent = error
     )
   })
@@ -91,13 +110,16 @@ evaluate_expression <- function(expr, columns, env, available, arg) {
 #' @noRd
 abort_missing_columns <- function(absent, available, arg) {
   near <- available[class_key(available) %in% class_key(absent)]
-  abort_rectify("column", c(
-    "{.arg {arg}} has no column {.var {absent}}.",
-    i = if (length(near)) "Did you mean {.var {near}}?",
-    i = if (length(available) == 1L) {
-      "Its only column is {.var {available}}; was the file read with the right separator?"
-    }
-  ))
+  abort_rectify(
+    "column",
+    c(
+      "{.arg {arg}} has no column {.var {absent}}.",
+      i = if (length(near)) "Did you mean {.var {near}}?",
+      i = if (length(available) == 1L) {
+        "Its only column is {.var {available}}; was the file read with the right separator?"
+      }
+    )
+  )
 }
 
 #' @param expr Symbol, call or constant.
@@ -152,7 +174,9 @@ column_values <- function(column, data, arg = "data") {
     return(NULL)
   }
   values <- evaluate_column(column$expr, data, column$env, arg)
-  if (NCOL(values) != 1L) abort_rectify("column", "{.var {column$name}} must be a single column.")
+  if (NCOL(values) != 1L) {
+    abort_rectify("column", "{.var {column$name}} must be a single column.")
+  }
   values
 }
 
@@ -169,10 +193,13 @@ check_weights <- function(weights, name) {
   }
   if (length(weights) && (anyNA(weights) || min(weights) < 0 || max(weights) == Inf)) {
     count <- sum(!is.finite(weights) | weights < 0)
-    abort_rectify("weights", c(
-      "The weights {.var {name}} are missing, negative or infinite in {count} row{?s}.",
-      i = "Give a row the weight 0 to leave it out."
-    ))
+    abort_rectify(
+      "weights",
+      c(
+        "The weights {.var {name}} are missing, negative or infinite in {count} row{?s}.",
+        i = "Give a row the weight 0 to leave it out."
+      )
+    )
   }
   if (length(weights) && max(weights) == 0) {
     abort_rectify("weights", "The weights {.var {name}} are all zero.")

@@ -5,7 +5,10 @@
 #' @noRd
 split_formula <- function(formula) {
   if (missing(formula) || !rlang::is_formula(formula, lhs = TRUE)) {
-    abort_rectify("formula", "{.arg formula} must look like {.code outcome - prediction ~ x1 + x2}.")
+    abort_rectify(
+      "formula",
+      "{.arg formula} must look like {.code outcome - prediction ~ x1 + x2}."
+    )
   }
   outcome <- formula[[2L]]
   predictions <- list()
@@ -14,7 +17,9 @@ split_formula <- function(formula) {
     outcome <- outcome[[2L]]
   }
   list(
-    outcome = outcome, predictions = predictions, covariates = formula[[3L]],
+    outcome = outcome,
+    predictions = predictions,
+    covariates = formula[[3L]],
     env = environment(formula) %||% baseenv()
   )
 }

@@ -5,8 +5,15 @@
 #include "glue/glue.h"
 
 SEXP ffi_sum_by_cell(SEXP data, SEXP factors, SEXP runtime);
+SEXP ffi_load_columns(SEXP columns, SEXP rows, SEXP runtime);
+SEXP ffi_finite_columns(SEXP columns, SEXP rows, SEXP runtime);
+SEXP ffi_fingerprint(SEXP columns, SEXP rows, SEXP runtime);
+SEXP ffi_distinct(SEXP x, SEXP within, SEXP runtime);
+SEXP ffi_ipd(SEXP data, SEXP options, SEXP runtime);
+SEXP ffi_ipd_predict(SEXP design, SEXP fit, SEXP runtime);
 SEXP ffi_mcboost(SEXP data, SEXP rule, SEXP settings, SEXP functions, SEXP runtime);
 SEXP ffi_mcboost_predict(SEXP data, SEXP saved, SEXP runtime);
+SEXP ffi_sum_frame(SEXP source, SEXP request, SEXP runtime);
 SEXP ffi_profile_numbers(SEXP input, SEXP runtime);
 SEXP ffi_basis_multiply(SEXP spec, SEXP input, SEXP runtime);
 SEXP ffi_basis_cross_product(SEXP spec, SEXP input, SEXP runtime);
@@ -18,11 +25,23 @@ SEXP ffi_fit_propensity(SEXP spec, SEXP input, SEXP runtime);
   { #name, (DL_FUNC)(void (*)(void))(name), arity }
 
 static const R_CallMethodDef routines[] = {
-    ROUTINE(ffi_sum_by_cell, 3),      ROUTINE(ffi_mcboost, 5),
-    ROUTINE(ffi_mcboost_predict, 3),  ROUTINE(ffi_profile_numbers, 2),
-    ROUTINE(ffi_basis_multiply, 3),   ROUTINE(ffi_basis_cross_product, 3),
-    ROUTINE(ffi_basis_group_sums, 3), ROUTINE(ffi_fit_correction, 3),
-    ROUTINE(ffi_fit_propensity, 3),   {NULL, NULL, 0},
+    ROUTINE(ffi_sum_by_cell, 3),
+    ROUTINE(ffi_load_columns, 3),
+    ROUTINE(ffi_finite_columns, 3),
+    ROUTINE(ffi_fingerprint, 3),
+    ROUTINE(ffi_distinct, 3),
+    ROUTINE(ffi_ipd, 3),
+    ROUTINE(ffi_ipd_predict, 3),
+    ROUTINE(ffi_mcboost, 5),
+    ROUTINE(ffi_mcboost_predict, 3),
+    ROUTINE(ffi_sum_frame, 3),
+    ROUTINE(ffi_profile_numbers, 2),
+    ROUTINE(ffi_basis_multiply, 3),
+    ROUTINE(ffi_basis_cross_product, 3),
+    ROUTINE(ffi_basis_group_sums, 3),
+    ROUTINE(ffi_fit_correction, 3),
+    ROUTINE(ffi_fit_propensity, 3),
+    {NULL, NULL, 0},
 };
 
 attribute_visible void R_init_rectify(DllInfo *library) {

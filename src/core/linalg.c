@@ -29,10 +29,9 @@ bool cholesky(const context *ctx, matrix a, double tolerance) {
     }
     F77_CALL(dpotrf)("L", &width, panel.values, &lda, &info FCONE);
     const double one = 1;
-    if (info == 0 && below > 0)
-      F77_CALL(dtrsm)
-      ("R", "L", "T", "N", &below, &width, &one, panel.values, &lda, panel.values + width,
-       &lda FCONE FCONE FCONE FCONE);
+    if (info == 0 && below > 0) F77_CALL(dtrsm)
+    ("R", "L", "T", "N", &below, &width, &one, panel.values, &lda, panel.values + width,
+     &lda FCONE FCONE FCONE FCONE);
   }
   bool positive = info == 0;
   for (int j = 0; j < a.rows && positive; j++) {

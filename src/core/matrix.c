@@ -9,8 +9,7 @@ matrix new_matrix(const context *ctx, int rows, int columns) {
   return matrix_view(new_doubles(ctx, (size_t)rows * (size_t)columns), rows, columns);
 }
 
-/* For results that are about to be overwritten. */
-static matrix unfilled_matrix(const context *ctx, int rows, int columns) {
+matrix unfilled_matrix(const context *ctx, int rows, int columns) {
   return matrix_view(ctx->allocate((size_t)rows * (size_t)columns + 1, sizeof(double)), rows,
                      columns);
 }
@@ -76,6 +75,31 @@ matrix sandwich(const context *ctx, matrix bread, matrix meat) {
   const matrix out = multiply(ctx, multiply(ctx, bread, meat), transpose(ctx, bread));
   mirror_lower(out);
   return out;
+}
+
+matrix difference(const context *ctx, matrix a, matrix b) {
+  const matrix out = unfilled_matrix(ctx, a.rows, a.columns);
+  for (int j = 0; j < a.columns; j++)
+    vector_subtract(a.rows, column_of(a, j), column_of(b, j), column_of(out, j));
+  return out;
+}
+
+matrix scaled(const context *ctx, double factor, matrix m) {
+  const matrix out = unfilled_matrix(ctx, m.rows, m.columns);
+  for (int j = 0; j < m.columns; j++)
+    vector_affine(m.rows, column_of(m, j), 0, factor, column_of(out, j));
+  return out;
+}
+
+double *row_dots(const context *ctx, matrix a, matrix b) {
+  double *dots = new_doubles(ctx, (size_t)a.rows);
+  for (int j = 0; j < a.columns; j++)
+    vector_add_product(a.rows, column_of(a, j), column_of(b, j), dots);
+  return dots;
+}
+
+void matrix_fill(double value, matrix out) {
+  for (int j = 0; j < out.columns; j++) vector_fill(out.rows, value, column_of(out, j));
 }
 
 void matrix_assign(matrix from, matrix to) {

@@ -33,6 +33,7 @@ static inline matrix column_range(matrix m, int first, int count) {
 
 /* These allocate their result, zero-filled where no values are given. */
 matrix new_matrix(const context *ctx, int rows, int columns);
+matrix unfilled_matrix(const context *ctx, int rows, int columns); /* to be overwritten */
 matrix identity_matrix(const context *ctx, int size);
 matrix copy_matrix(const context *ctx, matrix m);
 matrix transpose(const context *ctx, matrix m);
@@ -41,7 +42,12 @@ matrix cross_product(const context *ctx, matrix a, matrix b);   /* a'b */
 matrix gram(const context *ctx, matrix a);                      /* a'a */
 matrix sandwich(const context *ctx, matrix bread, matrix meat); /* bread meat bread' */
 
+matrix difference(const context *ctx, matrix a, matrix b); /* a - b */
+matrix scaled(const context *ctx, double factor, matrix m);
+double *row_dots(const context *ctx, matrix a, matrix b); /* the dot product of each pair of rows */
+
 /* These allocate nothing and are safe inside tasks. */
+void matrix_fill(double value, matrix out);
 void matrix_assign(matrix from, matrix to);
 void matrix_add_scaled(double factor, matrix m, matrix out);
 void matrix_scale(double factor, matrix m);

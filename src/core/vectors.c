@@ -99,6 +99,19 @@ ALWAYS_INLINE void exp_lanes(vector *x) {
   *x = series * (vector)(((vector_bits)shifted & 2047) << 52);
 }
 
+/* log(x) = k log(2) + 2 atanh((m - 1) / (m + 1)) for x = 2^k m, with m within sqrt(2) of one. */
+ALWAYS_INLINE void log_lanes(vector *x) {
+  typedef uint64_t unsigned_bits __attribute__((vector_size(32)));
+  const uint64_t one = 0x3ff0000000000000U, half_root_two = 0x3fe6a09e667f3bcdU;
+  const unsigned_bits exponent = ((unsigned_bits)*x + (one - half_root_two)) >> 52;
+  const vector m = (vector)((unsigned_bits)*x - (exponent << 52) + one);
+  const vector k = (vector)(exponent | 0x4330000000000000U) - (0x1p52 + 1023);
+  const vector s = (m - 1.0) / (m + 1.0), s2 = s * s, s4 = s2 * s2, s8 = s4 * s4;
+  const vector low = (1.0 / 3 + s2 * (1.0 / 5)) + s4 * (1.0 / 7 + s2 * (1.0 / 9));
+  const vector high = (1.0 / 11 + s2 * (1.0 / 13)) + s4 * (1.0 / 15 + s2 * (1.0 / 17));
+  *x = k * 0.6931471805599453 + 2.0 * (s + s * s2 * (low + s8 * (high + s8 * (1.0 / 19))));
+}
+
 ALWAYS_INLINE void logistic_lanes(vector *x) {
   *x = -*x;
   exp_lanes(x);
@@ -126,6 +139,8 @@ KERNEL(vector_clamp, (int n, const double *x, double lower, double upper, double
 }
 
 KERNEL(vector_exp, (int n, const double *x, double *out), (n, x, out)) { LANEWISE(exp_lanes(&v)); }
+
+KERNEL(vector_log, (int n, const double *x, double *out), (n, x, out)) { LANEWISE(log_lanes(&v)); }
 
 KERNEL(vector_logistic, (int n, const double *x, double *out), (n, x, out)) {
   LANEWISE(logistic_lanes(&v));

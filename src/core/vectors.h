@@ -19,6 +19,8 @@ void vector_clamp(int n, const double *x, double lower, double upper, double *ou
 
 /* Within two units in the last place; arguments are clamped to [-700, 700]. */
 void vector_exp(int n, const double *x, double *out);
+/* For positive, normal x. */
+void vector_log(int n, const double *x, double *out);
 /* out = 1 / (1 + exp(-x)) */
 void vector_logistic(int n, const double *x, double *out);
 

@@ -1,0 +1,167 @@
+#' @param labels,columns Integers: the labeled rows, and the columns of the model matrix.
+#' @noRd
+abort_too_few_labels <- function(labels, columns) {
+  abort_rectify(
+    "few_labels",
+    c(
+      "There {?is/are} {labels} usable labeled row{?s}, and this model needs more than {columns}.",
+      i = if (labels == 0L) "A labeled row has the true outcome, and a weight above zero.",
+      i = if (labels > 0L) "Label more rows, or fit fewer coefficients."
+    )
+  )
+}
+
+#' @param outcome Result of [ipd_outcome()].
+#' @noRd
+abort_no_unlabeled <- function(outcome) {
+  classes <- if (!outcome$is_numeric) first_few(outcome$shown)
+  abort_rectify(
+    "no_unlabeled",
+    c(
+      "There are fewer than two unlabeled rows, so the predictions have nothing to add.",
+      i = "Set {.var {outcome$name}} to NA where it is unknown, or pass {.arg label} or \\
+           {.arg unlabeled_data}.",
+      i = if (length(classes)) "These values were read as classes: {.val {classes}}.",
+      i = "If every row is labeled, use {.code method = \"classical\"}."
+    )
+  )
+}
+
+#' Explain why C found no estimate
+#' @param result List from `ffi_ipd`.
+#' @inheritParams solve_ipd
+#' @noRd
+abort_failed_fit <- function(result, problem, options) {
+  columns <- problem$covariates$names
+  outcome <- problem$outcome$name
+  # The coefficient that was running away fastest, the intercept only when it is alone.
+  speed <- abs(result$direction)
+  if (problem$covariates$intercept && length(columns) > 1L) {
+    speed[1L, ] <- speed[1L, ] / 1e4
+  }
+  term <- problem$terms[c(which.max(speed), 1L)[1L]]
+  involved <- columns[result$involved == 1L]
+  switch(
+    result$failure,
+    no_unlabeled = abort_no_unlabeled(problem$outcome),
+    collinear = abort_rectify(
+      "collinear",
+      c(
+        "Among the labeled rows, {.var {involved}} {?does not vary/are collinear}.",
+        i = "Drop a column from the formula, or label rows that tell them apart."
+      )
+    ),
+    separated = abort_rectify(
+      "separation",
+      c(
+        "The labeled rows give no finite estimate of {.var {term}}: it separates {.var {outcome}}.",
+        i = "Some outcome never occurs on one side of it. Label more rows, merge rare classes \\
+             or levels, or drop the term."
+      )
+    ),
+    predictions_separated = abort_rectify(
+      "separation",
+      c(
+        "Method {.val {options$method}} fits the predictions, which give no finite {.var {term}}.",
+        i = "The default method does not need that fit."
+      )
+    ),
+    no_root = abort_rectify(
+      "no_root",
+      c(
+        "With this weight on the predictions, {.var {term}} has no finite estimate.",
+        i = "The correction is larger than a rare class or level can bear, or the unlabeled \\
+             rows lack a level.",
+        i = "The default method tunes the weight, and always has an estimate where the labels do."
+      )
+    )
+  )
+}
+
+#' @param result Result of [solve_ipd()].
+#' @inheritParams solve_ipd
+#' @noRd
+warn_about_assumptions <- function(result, problem, options) {
+  false_alarm_rate <- 0.001
+  gaps <- abs(result$imbalance)
+  if (length(gaps) && max(gaps) > 3) {
+    df <- min(result$labeled_units, result$effective_rows) - 1
+    limit <- stats::qt(false_alarm_rate / (2 * length(gaps)), max(df, 1), lower.tail = FALSE)
+    differing <- first_few(unique(comparable_names(problem)[order(-gaps)][seq_len(sum(
+      gaps > limit
+    ))]))
+    if (length(differing)) {
+      warn_rectify(
+        "imbalance",
+        c(
+          "The labeled rows differ from the unlabeled rows in {.var {differing}}.",
+          i = "The intervals hold only if rows were labeled at random.",
+          i = "If they were labeled with known probabilities, pass those as {.arg label_prob}."
+        )
+      )
+    }
+  }
+  test <- result$dependence
+  if (test[2L] > 0 && stats::pchisq(test[1L], test[2L], lower.tail = FALSE) < 0.01) {
+    warn_rectify(
+      "dependence",
+      c(
+        "{.var {problem$outcome$name}} depends on the covariates even given the prediction.",
+        i = "Method {.val {options$method}} is then biased. The default method is not."
+      )
+    )
+  }
+}
+
+#' The name behind each column on which the samples are compared
+#' @inheritParams solve_ipd
+#' @noRd
+comparable_names <- function(problem) {
+  names <- vapply(problem$predictions, `[[`, "", "name")
+  parts <- problem$native$labeled$parts
+  by_role <- lapply(c("direct", "scores", "classes"), function(role) {
+    rep(names, lengths(lapply(parts, `[[`, role)))
+  })
+  c(problem$covariates$names, unlist(by_role))
+}
+
+#' Refuse an interval that would claim more than the labels can show
+#' @param fit A `rectify_ipd` fit.
+#' @noRd
+check_informative <- function(fit) {
+  name <- fit$outcome$name
+  if (!all(is.finite(fit$coefficients), is.finite(fit$vcov))) {
+    abort_rectify(
+      "overflow",
+      c(
+        "The estimate or its variance is beyond the range of double precision.",
+        i = "Rescale {.var {name}}, the predictions or the covariates."
+      )
+    )
+  }
+  if (fit$model == "quantile") {
+    q <- fit$options$q
+    needed <- ceiling(log(0.025) / log(max(q, 1 - q)))
+    if (fit$effective_n < needed - 1e-8) {
+      abort_rectify(
+        "few_labels",
+        c(
+          "A 95% interval for the {q} quantile needs at least {needed} labeled rows.",
+          x = "There are {fit$n}, and after weighting they count as {signif(fit$effective_n, 3)}."
+        )
+      )
+    }
+  } else if (any(fit$se == 0)) {
+    term <- first_few(names(fit$se)[fit$se == 0])
+    abort_rectify(
+      "constant",
+      c(
+        "The labeled rows show no variation in {.var {name}} for {.var {term}}, so it has no \\
+         interval.",
+        i = if (fit$model == "mean") {
+          "For a proportion, {.code small_sample = TRUE} still gives one."
+        }
+      )
+    )
+  }
+}

@@ -1,0 +1,113 @@
+#' Fix the constants of a basis, such as a spline's knots, at the labeled rows' values
+#' @param expr Symbol or call; one variable of the formula.
+#' @param data Plain data frame.
+#' @param labeled Row set.
+#' @param env Environment.
+#' @noRd
+fix_constants <- function(expr, data, labeled, env) {
+  if (is.symbol(expr) || !rlang::is_call(expr, c("poly", "polym", "ns", "bs", "scale"))) {
+    return(expr)
+  }
+  used <- frame_rows(data, labeled, all.vars(expr))
+  if (!length(used)) {
+    return(expr)
+  }
+  finite <- lapply(used, function(x) {
+    if (is.numeric(x)) is.finite(rowSums(as.matrix(x))) else !is.na(x)
+  })
+  used <- frame_rows(used, which(Reduce(`&`, finite)))
+  stats::makepredictcall(evaluate_column(expr, used, env), expr)
+}
+
+#' Some rows and columns of a data frame
+#' @param data Plain data frame.
+#' @param rows Row set.
+#' @param columns Character vector; names that `data` lacks are skipped.
+#' @noRd
+frame_rows <- function(data, rows, columns = names(data)) {
+  kept <- .subset(data, names(data) %in% columns)
+  new_frame(lapply(kept, function(x) in_rows(plain_column(x), rows)), row_count(rows))
+}
+
+#' Evaluate a variable once over both samples, so that `x - mean(x)` means one thing
+#' @inheritParams fix_constants
+#' @param other Plain data frame of further rows, or `NULL`.
+#' @return A list with the variable's values in `data` and in `other`.
+#' @noRd
+evaluate_together <- function(expr, data, other, env) {
+  if (is.null(other)) {
+    return(list(evaluate_column(expr, data, env), NULL))
+  }
+  if (is.symbol(expr)) {
+    return(list(evaluate_column(expr, data, env), evaluate_other(expr, other, data, env)))
+  }
+  used <- all.vars(expr)
+  used <- used[used %in% names(data)]
+  columns <- lapply(rlang::set_names(used), function(name) {
+    name <- as.symbol(name)
+    join_columns(evaluate_column(name, data, env), evaluate_other(name, other, data, env))
+  })
+  both <- evaluate_column(expr, new_frame(columns, nrow(data) + nrow(other)), env)
+  list(in_rows(both, seq_len(nrow(data))), in_rows(both, nrow(data) + seq_len(nrow(other))))
+}
+
+#' Evaluate a variable in a second data frame, which must have the columns that `data` supplied
+#' @inheritParams evaluate_together
+#' @param arg String; the name of the argument that holds `other`.
+#' @noRd
+evaluate_other <- function(expr, other, data, env, arg = "unlabeled_data") {
+  used <- all.vars(expr)
+  absent <- used[used %in% names(data) & !used %in% names(other)]
+  if (length(absent)) {
+    abort_missing_columns(absent, names(other), arg)
+  }
+  evaluate_column(expr, other, env, arg)
+}
+
+#' @param first,second Vectors or matrices.
+#' @noRd
+join_columns <- function(first, second) {
+  if (is.matrix(first)) {
+    rbind(first, second)
+  } else if (is.factor(first)) {
+    joined <- c(as.character(first), as.character(second))
+    factor(
+      joined,
+      unique(c(levels(first), as.character(unique(second)))),
+      ordered = is.ordered(first)
+    )
+  } else {
+    c(first, if (is.factor(second)) as.character(second) else second)
+  }
+}
+
+#' Refuse a variable whose value in one row depends on other rows, as a few subsets reveal
+#' @inheritParams fix_constants
+#' @param rows Row set on which to try it.
+#' @param why String that completes "which is not possible".
+#' @noRd
+check_row_by_row <- function(expr, data, rows, env, why) {
+  if (!is.call(expr)) {
+    return(invisible())
+  }
+  used <- frame_rows(data, utils::head(row_numbers(rows), 1000L), all.vars(expr))
+  comparable <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
+  whole <- evaluate_column(expr, used, env)
+  count <- nrow(used)
+  for (subset in list(1L, count, seq_len(count %/% 2L), (count %/% 2L + 1L):count)) {
+    part <- tryCatch(
+      suppressWarnings(evaluate_column(expr, frame_rows(used, subset), env)),
+      rectify_error = function(error) in_rows(whole, subset)
+    )
+    if (!isTRUE(all.equal(comparable(part), comparable(in_rows(whole, subset))))) {
+      abort_rectify(
+        "row_dependent",
+        c(
+          "{.var {expression_name(expr)}} depends on other rows, which is not possible {why}.",
+          i = "Write its constants into the formula, as in {.code I(x - 50)} or \\
+               {.code cut(x, 0:3)}."
+        )
+      )
+    }
+  }
+}

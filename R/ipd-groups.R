@@ -1,0 +1,140 @@
+#' Number the clusters or strata of one data frame
+#' @param cluster,strata Vectors, or `NULL`.
+#' @return `NULL`, or classes whose `labels` only say which are missing, with each one's `cluster`
+#'   and `stratum` name.
+#' @noRd
+local_groups <- function(cluster, strata) {
+  given <- list(cluster = cluster, stratum = strata)
+  given <- given[!vapply(given, is.null, NA)]
+  if (!length(given)) {
+    return(NULL)
+  }
+  runtime <- native_runtime()
+  number <- function(x) {
+    if (typeof(x) == "integer") x else .Call(ffi_distinct, x, NULL, runtime)$codes
+  }
+  groups <- if (length(given) == 1L) {
+    .Call(ffi_distinct, given[[1L]], NULL, runtime)
+  } else {
+    .Call(ffi_distinct, number(cluster), number(strata), runtime)
+  }
+  names <- lapply(given, function(x) group_names(x[groups$first]))
+  complete <- Reduce(`&`, lapply(names, Negate(is.na)))
+  c(list(codes = groups$codes, labels = c(NA, "")[complete + 1L]), names)
+}
+
+#' Names keep their case, since identifiers such as "aB3" and "Ab3" differ
+#' @param x Vector.
+#' @noRd
+group_names <- function(x) {
+  if (is.character(x) || is.factor(x)) {
+    distinct <- distinct_labels(x)
+    .subset(distinct$labels, distinct$codes)
+  } else {
+    as.double(unclass(x))
+  }
+}
+
+#' The groups that some rows fall in
+#' @param groups Result of [local_groups()].
+#' @param rows Row set.
+#' @return A list of their `cluster` and `stratum` names and their `sizes`.
+#' @noRd
+groups_in_use <- function(groups, rows) {
+  sizes <- tabulate(in_rows(groups$codes, rows), length(groups$labels))
+  used <- sizes > 0L
+  list(cluster = groups$cluster[used], stratum = groups$stratum[used], sizes = sizes[used])
+}
+
+#' Join names from several data frames, where one may hold numbers and another their text
+#' @param parts List of vectors.
+#' @noRd
+join_group_names <- function(parts) {
+  if (any(vapply(parts, is.character, NA))) {
+    parts <- lapply(parts, group_text)
+  }
+  unlist(parts, use.names = FALSE)
+}
+
+#' @param x Character or double vector.
+#' @noRd
+group_text <- function(x) {
+  if (is.double(x)) sprintf("%.15g", x) else x
+}
+
+#' @param x,table Character or double vectors.
+#' @noRd
+match_group_names <- function(x, table) {
+  if (typeof(x) == typeof(table)) match(x, table) else match(group_text(x), group_text(table))
+}
+
+#' One numbering of the clusters and strata of all rows
+#' @param parts List of results of [groups_in_use()].
+#' @param columns The study's `columns`.
+#' @noRd
+describe_groups <- function(parts, columns) {
+  all <- lapply(c(cluster = "cluster", stratum = "stratum"), function(field) {
+    join_group_names(lapply(parts, `[[`, field))
+  })
+  groups <- list(cluster_names = unique(all$cluster), stratum_names = unique(all$stratum))
+  keys <- group_keys(groups, all)
+  groups$keys <- if (is.null(all$cluster)) seq_along(groups$stratum_names) else unique(keys)
+  groups$clusters <- if (is.null(all$cluster)) 0L else length(groups$keys)
+  groups$cluster_strata <- integer()
+  groups$stratum_sizes <- double()
+  if (is.null(all$stratum)) {
+    return(groups)
+  }
+  stratum <- match(all$stratum, groups$stratum_names)
+  if (groups$clusters > 0L) {
+    stratum <- stratum[!duplicated(keys)]
+    groups$cluster_strata <- stratum - 1L
+    groups$stratum_sizes <- as.double(tabulate(stratum))
+  } else {
+    groups$stratum_sizes <- as.double(rowsum(unlist(lapply(parts, `[[`, "sizes")), stratum))
+  }
+  lonely <- first_few(groups$stratum_names[groups$stratum_sizes < 2])
+  if (length(lonely)) {
+    unit <- if (groups$clusters > 0L) "cluster" else "row"
+    abort_rectify(
+      "strata",
+      c(
+        "Where {.var {columns$strata$name}} is {.val {lonely}} there is only one {unit}, so no \\
+         variance.",
+        i = "Merge each such stratum with a similar one."
+      )
+    )
+  }
+  groups
+}
+
+#' @param groups Result of [describe_groups()].
+#' @param names List of `cluster` and `stratum` names.
+#' @return A number for each pair of names.
+#' @noRd
+group_keys <- function(groups, names) {
+  stratum <- if (length(groups$stratum_names)) {
+    match_group_names(names$stratum, groups$stratum_names)
+  } else {
+    1
+  }
+  if (!length(groups$cluster_names)) {
+    return(stratum)
+  }
+  (stratum - 1) *
+    length(groups$cluster_names) +
+    match_group_names(names$cluster, groups$cluster_names)
+}
+
+#' The native `group` and `inflation` columns of one data frame
+#' @inheritParams group_keys
+#' @param local Result of [local_groups()].
+#' @noRd
+group_columns <- function(groups, local) {
+  position <- match(group_keys(groups, local), groups$keys)
+  sizes <- groups$stratum_sizes[position]
+  list(
+    group = lookup_columns(local, position - 1),
+    inflation = if (groups$clusters == 0L) lookup_columns(local, sqrt(sizes / (sizes - 1)))
+  )
+}

@@ -1,0 +1,247 @@
+#' Learn from the labeled rows what a prediction is
+#'
+#' A prediction is *direct* when it is on the outcome's scale and can stand in for it unchanged.
+#' @param values Numbers or classes.
+#' @param name String.
+#' @param labeled Row set.
+#' @param outcome Result of [ipd_outcome()].
+#' @return A list of `name`, `width` (0 for classes), `mismatch` (why it is not direct, or `NULL`),
+#'   and the `levels` of classes or the `columns` and `matched` classes of a matrix.
+#' @noRd
+describe_prediction <- function(values, name, labeled, outcome) {
+  description <- if (is_classes(values)) {
+    describe_predicted_classes(values, name, labeled, outcome)
+  } else if (NCOL(values) > 1L) {
+    describe_class_probabilities(in_rows(values, labeled), name, outcome)
+  } else {
+    describe_score(as.vector(unclass(in_rows(values, labeled))), outcome)
+  }
+  description$name <- name
+  description
+}
+
+#' Are these numbers the codes of classes?
+#' @inheritParams describe_prediction
+#' @noRd
+holds_class_codes <- function(values, labeled, outcome) {
+  if (is_classes(values) || NCOL(values) > 1L || is.null(outcome$classes)) {
+    return(FALSE)
+  }
+  if (outcome$is_numeric && outcome$model != "multinomial") {
+    return(FALSE)
+  }
+  f <- in_rows(values, labeled)
+  all(f == round(f)) && length(unique(f)) <= length(outcome$classes) + 2L
+}
+
+#' @param f Numeric vector; the labeled rows' predictions.
+#' @inheritParams describe_prediction
+#' @noRd
+describe_score <- function(f, outcome) {
+  needs_probability <- outcome$model %in% c("logistic", "multinomial") || !outcome$is_numeric
+  mismatch <- if (length(outcome$classes) > 2L) {
+    "holds one number, where the outcome has several classes"
+  } else if (needs_probability && (min(f) < 0 || max(f) > 1)) {
+    paste0("runs from ", signif(min(f), 3L), " to ", signif(max(f), 3L), ", so is no probability")
+  }
+  list(width = 1L, mismatch = mismatch)
+}
+
+#' @inheritParams describe_prediction
+#' @noRd
+describe_predicted_classes <- function(values, name, labeled, outcome) {
+  most_features <- most_classes + 5L
+  if (is.character(values$source) || is.factor(values$source)) {
+    check_not_numbers(values$labels, name)
+  }
+  codes <- .subset(values$codes, row_numbers(labeled))
+  keys <- class_key(values$labels)
+  levels <- sort(unique(keys[codes]), method = "radix")
+  if (length(levels) > most_features) {
+    counts <- tabulate(match(keys, levels)[codes], length(levels))
+    levels <- levels[sort(order(counts, decreasing = TRUE)[seq_len(most_features)])]
+  }
+  used <- observed_classes(values)
+  matched <- !is.na(match_outcome(used, outcome))
+  quoted <- function(x) paste0("\"", first_few(x), "\"", collapse = ", ")
+  mismatch <- if (is.null(outcome$classes)) {
+    paste0("holds classes (", quoted(used), "), where the outcome is a number")
+  } else if (!any(matched)) {
+    paste0("holds ", quoted(used), ", where the outcome has ", quoted(outcome$shown))
+  }
+  list(
+    width = 0L,
+    levels = levels,
+    mismatch = mismatch,
+    abstentions = if (any(matched)) used[!matched]
+  )
+}
+
+#' Positions among the outcome's classes, which may go by their codes or by their value labels
+#' @param labels Character vector.
+#' @inheritParams describe_prediction
+#' @noRd
+match_outcome <- function(labels, outcome) {
+  if (is.null(outcome$classes)) {
+    return(rep(NA_integer_, length(labels)))
+  }
+  (match_classes(labels, c(outcome$classes, outcome$shown)) - 1L) %% length(outcome$classes) + 1L
+}
+
+#' @param f Numeric matrix; the labeled rows' predictions.
+#' @inheritParams describe_prediction
+#' @noRd
+describe_class_probabilities <- function(f, name, outcome) {
+  if (ncol(f) > most_classes + 1L) {
+    abort_rectify("limit", "{.var {name}} has {ncol(f)} columns; the limit is {most_classes + 1L}.")
+  }
+  # tidymodels puts a prefix on its columns of class probabilities.
+  matched <- match_outcome(
+    trim_label(sub("^[.]pred_", "", colnames(f) %||% character(ncol(f)))),
+    outcome
+  )
+  found <- sort(matched)
+  mismatch <- if (!identical(found, seq_along(outcome$classes)) || sum(is.na(matched)) > 1L) {
+    "needs one column named for each class of the outcome"
+  } else if (min(f) < 0 || max(abs(rowSums(f) - 1)) > 0.05) {
+    "has rows that are not probabilities adding to one"
+  }
+  list(width = ncol(f), columns = colnames(f), matched = matched, mismatch = mismatch)
+}
+
+#' Refuse what only the default method can use, and a predicted class that no label has
+#' @param prediction Result of [describe_prediction()].
+#' @param values Its values in each data frame, as a list.
+#' @inheritParams describe_prediction
+#' @param method String.
+#' @noRd
+check_prediction <- function(prediction, values, outcome, method) {
+  if (!is.null(prediction$mismatch) && method != "adaptive") {
+    abort_rectify(
+      "mismatch",
+      c(
+        "The prediction {.var {prediction$name}} {prediction$mismatch}.",
+        i = "Put it on the scale of {.var {outcome$name}}, or let {.code method = \"adaptive\"} \\
+             learn the link."
+      )
+    )
+  }
+  if (!length(outcome$unlabeled_classes)) {
+    return(invisible())
+  }
+  predicted <- unlist(lapply(values, function(x) {
+    if (is_classes(x)) observed_classes(x) else colnames(x)
+  }))
+  absent <- outcome$unlabeled_classes[
+    !is.na(match_classes(outcome$unlabeled_classes, as.character(predicted)))
+  ]
+  if (length(absent)) {
+    abort_rectify(
+      "class",
+      c(
+        "No labeled row has {.var {outcome$name}} equal to {.val {absent}}, so it can't be \\
+         modelled.",
+        i = "Label more rows or merge classes. If it is no class of the outcome, use \\
+             {.fn droplevels}."
+      )
+    )
+  }
+}
+
+#' One prediction's native columns, by role
+#' @inheritParams check_prediction
+#' @param values Its values in one data frame.
+#' @param recalibrates Flag; are the columns for recalibration needed?
+#' @param arg String; the data frame's name.
+#' @return A list of `direct`, `abstained`, `scores` and `classes`, and for the last two the 0-based
+#'   class that each column speaks for, as `score_naming` and `class_naming`.
+#' @noRd
+prediction_columns <- function(prediction, values, outcome, recalibrates, arg) {
+  check_same_type(prediction$name, values, prediction$width, arg)
+  columns <- switch(
+    min(prediction$width, 2L) + 1L,
+    predicted_class_columns(prediction, values, outcome),
+    score_columns(values, outcome),
+    probability_columns(prediction, values, outcome, arg)
+  )
+  if (!is.null(prediction$mismatch)) {
+    columns[c("direct", "abstained")] <- NULL
+  }
+  if (recalibrates) columns else list(direct = columns$direct, abstained = columns$abstained)
+}
+
+#' @inheritParams prediction_columns
+#' @noRd
+score_columns <- function(values, outcome) {
+  column <- number_columns(values)
+  both_shares <- identical(outcome$outputs, 1:2)
+  list(
+    direct = c(if (both_shares) number_columns(1 - values), column),
+    scores = column,
+    score_naming = -1L
+  )
+}
+
+#' @param positions Integer vector of positions among the outcome's classes, or `NA`.
+#' @inheritParams prediction_columns
+#' @noRd
+class_naming <- function(positions, outcome) {
+  if (length(outcome$classes) <= 2L) {
+    positions[] <- NA
+  }
+  replace(positions - 1L, is.na(positions), -1L)
+}
+
+#' @inheritParams prediction_columns
+#' @noRd
+predicted_class_columns <- function(prediction, values, outcome) {
+  indicate <- function(positions, chosen) {
+    outer(replace(positions, is.na(positions), 0L), chosen, `==`)
+  }
+  positions <- match_outcome(values$labels, outcome)
+  columns <- list(
+    direct = lookup_columns(values, indicate(positions, outcome$outputs)),
+    abstained = lookup_columns(values, is.na(positions))
+  )
+  level <- match(class_key(values$labels), prediction$levels)
+  if (length(prediction$levels) <= 2L) {
+    # Two classes are one score, as 0 and 1 are; a class that no labeled row had falls between.
+    c(
+      columns,
+      list(scores = lookup_columns(values, replace(level, is.na(level), 1.5)), score_naming = -1L)
+    )
+  } else {
+    c(
+      columns,
+      list(
+        classes = lookup_columns(values, indicate(level, seq_along(prediction$levels))),
+        class_naming = class_naming(match_outcome(prediction$levels, outcome), outcome)
+      )
+    )
+  }
+}
+
+#' @inheritParams prediction_columns
+#' @noRd
+probability_columns <- function(prediction, values, outcome, arg) {
+  columns <- number_columns(values)
+  if (!identical(colnames(values), prediction$columns)) {
+    order <- match(prediction$columns, colnames(values))
+    if (length(order) != length(columns) || anyNA(order)) {
+      abort_rectify(
+        "type",
+        "{.var {prediction$name}} has other columns in {.arg {arg}} than in {.arg data}."
+      )
+    }
+    columns <- columns[order]
+  }
+  matched <- prediction$matched
+  # The first of two probabilities says nothing that the second does not.
+  kept <- if (is.null(prediction$mismatch) && length(matched) == 2L) which(matched == 2L) else TRUE
+  list(
+    direct = columns[match(outcome$outputs, matched)],
+    abstained = columns[is.na(matched)],
+    scores = columns[kept],
+    score_naming = class_naming(matched[kept], outcome)
+  )
+}

@@ -1,0 +1,183 @@
+#' Valid inference from a few labels and many predictions
+#'
+#' Estimates a mean, a quantile or regression coefficients when the outcome was measured on a few
+#' *labeled* rows and predicted, by any model, on all rows. The intervals are valid however wrong
+#' the predictions are, and narrower than those from the labels alone as far as the predictions are
+#' good.
+#'
+#' @section What must hold:
+#' The labeled rows are a random sample of all rows, or were drawn with the known probabilities in
+#' `label_prob`; and the model that made the predictions was not trained on these labeled rows.
+#' A warning says when the labeled rows plainly differ from the rest.
+#'
+#' @section Which rows are labeled:
+#' By default, the rows whose outcome is not missing or blank. Otherwise name a column in `label`,
+#' or pass the other rows as `unlabeled_data`.
+#'
+#' @section Predictions:
+#' A prediction is a number, a class, a probability of the second class, or a matrix column of class
+#' probabilities with the classes as column names. Classes are matched by name, whatever their
+#' order, case or padding. A predicted class that the outcome lacks, such as `"unclassified"`, is an
+#' abstention, and its row stays in the analysis. The default method also takes scores on any scale,
+#' class names of their own, and several predictions at once: `y - f1 - f2 ~ x`.
+#'
+#' @section Covariates:
+#' The right side is read as [glm()] reads it, once for all rows. `poly()`, `ns()`, `bs()` and
+#' `scale()` take their constants from the labeled rows. Text is trimmed, and blank text is missing.
+#' Text values that differ only by case are merged, with a warning; a factor keeps them apart.
+#'
+#' @section Methods:
+#' | `method` | What it is | Models |
+#' |---|---|---|
+#' | `"adaptive"` | Recalibrates the predictions on the labels, then weighs them | all |
+#' | `"ppi_plusplus"` | PPI++; for a multinomial, multiPPI++ | all |
+#' | `"ppi"` | Prediction-powered inference | all |
+#' | `"dsl"` | Design-based supervised learning | all |
+#' | `"pspa"` | Post-prediction adaptive inference | all |
+#' | `"pdc"` | Prediction de-correlation | all |
+#' | `"chen"` | Chen and Chen's estimator | all but quantile |
+#' | `"ppi_a"` | PPI with the predictions of all rows | mean, ols |
+#' | `"postpi_analytic"` | Post-prediction inference, with a linear relation | mean, ols |
+#' | `"postpi_boot"` | The same by simulation; needs y independent of x given f | all but quantile |
+#' | `"classical"` | The labels alone | all |
+#' | `"naive"` | Predictions taken for the truth; **not valid** | all |
+#'
+#' `vignette("methods")` has the formulas and the measured coverage.
+#'
+#' @section Limits:
+#' At most 2,000 coefficients, 100 classes and 20 predictions. A fit with no finite estimate, as
+#' when a covariate separates the classes among the labeled rows, is refused.
+#'
+#' @param formula A formula, `outcome - prediction ~ covariates`. For a mean or a quantile the right
+#'   side is `1`.
+#' @param data A data frame, a matrix, or a design from the survey package.
+#' @param method A string; see Methods.
+#' @param model A string: `"mean"`, `"quantile"`, `"ols"`, `"logistic"`, `"poisson"` or
+#'   `"multinomial"`. `NULL` goes by the outcome: two classes or 0/1 is logistic, more classes is
+#'   multinomial, and other numbers are ols. A few small whole numbers could be either, so they need
+#'   `model`. The first class is the baseline, and the mean of classes is each class's share.
+#' @param label A column that holds `"labeled"` and `"unlabeled"` (or `TRUE` and `FALSE`, or 1 and
+#'   0). Rows marked `"training"` are set aside. Here and below, a column is `~w`, `"w"` or `w`.
+#' @param unlabeled_data A data frame of the unlabeled rows, or [partitions()] of them.
+#' @param ... For `"postpi_boot"`, `nboot`: the whole number of resamples, 100 by default.
+#' @param alpha A number; intervals have level `1 - alpha`.
+#' @param alternative A string: `"two-sided"`, `"less"` or `"greater"`.
+#' @param na_action A string. `"na.fail"` refuses rows with a missing or infinite covariate or
+#'   prediction, and `"na.omit"` drops and reports them.
+#' @param intercept A flag; `FALSE` drops the intercept, as `0 +` does.
+#' @param q A number; the quantile's probability.
+#' @param lambda A number from 0 to 1: the predictions' weight in `"adaptive"` and
+#'   `"ppi_plusplus"`. `NULL` tunes it.
+#' @param coord A coefficient's name or position, to tune `lambda` for that one alone.
+#' @param small_sample A flag. `TRUE` allows for leverage and for what was tuned, uses t quantiles,
+#'   and keeps a proportion's interval inside 0 to 1. `FALSE` gives the published large-sample
+#'   forms.
+#' @param predicted A named character vector for variables that were predicted, as in
+#'   `c(x1 = "x1_hat")`. It may name covariates and the outcome. By default, a row is labeled when
+#'   it has all their true values.
+#' @param weights A column of sampling weights. Their scale never matters, and a row with weight
+#'   zero is left out.
+#' @param label_prob A column with the probability that each row had of being labeled.
+#' @param cluster,strata Columns that name each row's cluster and stratum. A cluster may hold both
+#'   labeled and unlabeled rows, and cluster names count within each stratum.
+#'
+#' @return A list of class `rectify_ipd`, with `coefficients`, `se`, `ci`, `vcov`, `p_value`, `df`,
+#'   `lambda`, the counts `n` (labeled) and `N` (unlabeled), and `labels_alone_se`. Like a `glm()`
+#'   fit, it keeps its data. See [rectify_ipd] for its methods.
+#' @seealso [ipd_compare()], [ipd_power()], [ipd_boot()]
+#' @examples
+#' set.seed(1)
+#' d <- simdat(c(300, 200, 3000))
+#' ipd(Y - f ~ X1, data = d, label = "set_label")
+#'
+#' # Without `label`, the rows that have an outcome are the labeled ones.
+#' d <- d[d$set_label != "training", ]
+#' d$Y[d$set_label == "unlabeled"] <- NA
+#' ipd(Y - f ~ 1, data = d, model = "quantile", q = 0.75)
+#' tidy(ipd(Y - f ~ X1 + X2, data = d, method = "ppi_plusplus"))
+#' @export
+ipd <- function(
+  formula,
+  data,
+  method = "adaptive",
+  model = NULL,
+  label = NULL,
+  unlabeled_data = NULL,
+  ...,
+  alpha = 0.05,
+  alternative = "two-sided",
+  na_action = "na.fail",
+  intercept = TRUE,
+  q = 0.5,
+  lambda = NULL,
+  coord = NULL,
+  small_sample = TRUE,
+  predicted = NULL,
+  weights = NULL,
+  label_prob = NULL,
+  cluster = NULL,
+  strata = NULL
+) {
+  options <- ipd_options(
+    ...,
+    method = method,
+    model = model,
+    alpha = alpha,
+    alternative = alternative,
+    q = q,
+    lambda = lambda,
+    coord = coord,
+    small_sample = small_sample
+  )
+  columns <- list(
+    label = rlang::enquo(label),
+    weights = rlang::enquo(weights),
+    label_prob = rlang::enquo(label_prob),
+    cluster = rlang::enquo(cluster),
+    strata = rlang::enquo(strata)
+  )
+  study <- ipd_study(formula, data, unlabeled_data, columns, predicted, intercept, na_action)
+  fit <- fit_ipd(study, options)
+  fit$call <- match.call()
+  fit
+}
+
+#' @param study Result of [ipd_study()].
+#' @param options Result of [ipd_options()].
+#' @param by_row Flag; also keep each row's influence, as `rows`?
+#' @noRd
+fit_ipd <- function(study, options, by_row = FALSE) {
+  check_method_honours(options, study)
+  problem <- ipd_problem(study, options)
+  result <- if (is.null(study$survey)) {
+    solve_ipd(problem, options, by_row = by_row)
+  } else {
+    solve_ipd_on_survey(problem, options, study$survey)
+  }
+  warn_about_assumptions(result, problem, options)
+  new_ipd(result, problem, study, options)
+}
+
+#' @param problem Result of [ipd_problem()].
+#' @inheritParams fit_ipd
+#' @param variance_ratio Number; for a quantile, a design effect to apply to the test.
+#' @noRd
+solve_ipd <- function(problem, options, by_row = FALSE, variance_ratio = 1) {
+  settings <- list(
+    method = options$method,
+    is_quantile = problem$outcome$model == "quantile",
+    lambda = options$lambda %||% NaN,
+    coordinate = coordinate_position(options$coord, problem$terms),
+    small_sample = options$small_sample,
+    q = options$q,
+    tail = tail_probability(options$alpha, options$alternative),
+    variance_ratio = variance_ratio,
+    resamples = options$nboot,
+    by_row = by_row
+  )
+  result <- .Call(ffi_ipd, problem$native, settings, native_runtime())
+  if (!is.null(result$failure)) {
+    abort_failed_fit(result, problem, options)
+  }
+  result
+}

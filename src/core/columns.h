@@ -1,0 +1,46 @@
+#ifndef RECTIFY_COLUMNS_H
+#define RECTIFY_COLUMNS_H
+
+#include "core/matrix.h"
+
+/* One of the user's vectors, read in place: doubles, whole numbers, or 1-based codes that index
+   `lookup`. Missing whole numbers and codes out of range read as NaN. */
+typedef struct {
+  const double *reals;
+  const int *integers;
+  const double *lookup;
+  int levels;
+} variable;
+
+/* A column of a model matrix is a product of variables; the empty product is the intercept. */
+typedef struct {
+  const variable *factors;
+  int count;
+} design_column;
+
+typedef struct {
+  const design_column *columns;
+  int count;
+} column_set;
+
+/* Increasing 1-based row numbers, or the first `count` rows when `index` is NULL. */
+typedef struct {
+  const int *index;
+  int count;
+} row_set;
+
+/* Writes (column - center) * scale for out.rows <= BLOCK_ROWS rows, from position `first` of the
+   row set. `center` and `scale` may both be NULL. Safe inside tasks. */
+void load_block(column_set columns, row_set rows, int first, const double *center,
+                const double *scale, matrix out);
+
+/* All the rows, as a new matrix. */
+matrix load_columns(const context *ctx, column_set columns, row_set rows);
+
+/* For each column, whether every value in `rows` is finite. */
+void find_finite_columns(const context *ctx, column_set columns, row_set rows, int *finite);
+
+/* A hash of the rows that ignores their order; NaN when a value is not finite. */
+double fingerprint_rows(column_set columns, row_set rows);
+
+#endif

@@ -1,0 +1,142 @@
+#include "core/regression.h"
+
+#include "core/newton.h"
+#include "core/row_pass.h"
+#include "core/vectors.h"
+
+void means_into(const regression *model, matrix theta, matrix out) {
+  multiply_into(model->x, theta, out);
+  if (model->offset.columns > 0) matrix_add_scaled(1, model->offset, out);
+  model->family->mean(out);
+}
+
+void scores_into(matrix x, matrix residuals, matrix out) {
+  for (int k = 0; k < residuals.columns; k++)
+    scale_rows(column_of(residuals, k), x, column_range(out, k * x.columns, x.columns));
+}
+
+static matrix hessian_block(matrix hessian, int size, int k, int l) {
+  return row_range(column_range(hessian, l * size, size), k * size, size);
+}
+
+void add_block_hessian(const regression *model, matrix means, const double *weights, matrix scratch,
+                       matrix out) {
+  double curvature[BLOCK_ROWS];
+  for (int l = 0; l < means.columns; l++) {
+    for (int k = l; k < means.columns; k++) {
+      model->family->curvature(means, k, l, curvature);
+      vector_multiply(means.rows, weights, curvature, curvature);
+      scale_rows(curvature, model->x, scratch);
+      add_cross_product(scratch, model->x, true, hessian_block(out, model->x.columns, k, l));
+    }
+  }
+}
+
+void complete_hessian(int covariates, matrix hessian) {
+  const int outputs = hessian.rows / covariates;
+  for (int l = 0; l < outputs; l++)
+    for (int k = l + 1; k < outputs; k++) mirror_lower(hessian_block(hessian, covariates, k, l));
+  mirror_lower(hessian);
+}
+
+matrix fitted_means(const context *ctx, const regression *model, matrix theta) {
+  const matrix means = unfilled_matrix(ctx, model->x.rows, theta.columns);
+  means_into(model, theta, means);
+  return means;
+}
+
+matrix row_scores(const context *ctx, matrix x, matrix residuals) {
+  const matrix scores = unfilled_matrix(ctx, x.rows, x.columns * residuals.columns);
+  scores_into(x, residuals, scores);
+  return scores;
+}
+
+matrix regression_scores(const context *ctx, const regression *model, matrix theta) {
+  const matrix residuals = fitted_means(ctx, model, theta);
+  matrix_add_scaled(-1, model->y, residuals);
+  return row_scores(ctx, model->x, residuals);
+}
+
+typedef struct {
+  const regression *model;
+  matrix theta;
+  const double *weights;
+} equation_job;
+
+/* The sums are the Hessian and then the score. */
+static void add_equation_block(const void *data, int first, int count, matrix scratch,
+                               double *sums) {
+  const equation_job *job = data;
+  const int covariates = job->theta.rows, outputs = job->theta.columns, size = covariates * outputs;
+  regression block = {job->model->family, row_range(job->model->x, first, count), {0}, {0}};
+  if (job->model->offset.columns > 0) block.offset = row_range(job->model->offset, first, count);
+  const matrix means = column_range(scratch, covariates, outputs);
+  means_into(&block, job->theta, means);
+  add_block_hessian(&block, means, job->weights + first, column_range(scratch, 0, covariates),
+                    matrix_view(sums, size, size));
+  if (job->model->y.columns == 0) return;
+  matrix_add_scaled(-1, row_range(job->model->y, first, count), means);
+  scale_rows(job->weights + first, means, means);
+  add_cross_product(block.x, means, false,
+                    matrix_view(sums + (size_t)size * (size_t)size, covariates, outputs));
+}
+
+void add_equation(const context *ctx, const regression *model, matrix theta, const double *weights,
+                  double factor, matrix score, matrix hessian) {
+  const void *mark = ctx->mark();
+  const int size = hessian.rows;
+  const equation_job job = {model, theta, weights};
+  const row_pass pass = {.add_block = add_equation_block,
+                         .data = &job,
+                         .rows = model->x.rows,
+                         .scratch_columns = theta.rows + theta.columns,
+                         .work_per_row = (double)size * (size + 4) + 20,
+                         .added = (size_t)size * (size_t)(size + 1)};
+  const matrix sums = matrix_view(run_row_pass(ctx, &pass).values, size, size + 1);
+  complete_hessian(theta.rows, column_range(sums, 0, size));
+  matrix_add_scaled(factor, column_range(sums, 0, size), hessian);
+  if (score.values) matrix_add_scaled(factor, column_range(sums, size, 1), score);
+  ctx->release(mark);
+}
+
+matrix regression_hessian(const context *ctx, const regression *model, matrix theta,
+                          const double *weights) {
+  const int size = theta.rows * theta.columns;
+  const matrix hessian = new_matrix(ctx, size, size);
+  const regression without_outcome = {model->family, model->x, model->offset, {0}};
+  add_equation(ctx, &without_outcome, theta, weights, 1, (matrix){0}, hessian);
+  return hessian;
+}
+
+matrix weighted_gram(const context *ctx, matrix x, const double *weights) {
+  const regression linear = {.family = &gaussian_family, .x = x};
+  return regression_hessian(ctx, &linear, new_matrix(ctx, x.columns, 1), weights);
+}
+
+typedef struct {
+  const regression *model;
+  fit_settings settings;
+} fit_job;
+
+static void evaluate_fit(const context *ctx, void *data, matrix theta, double last_step,
+                         matrix score, matrix hessian) {
+  (void)last_step;
+  const fit_job *job = data;
+  add_equation(ctx, job->model, theta, job->settings.weights, 1, score, hessian);
+  vector_add_scaled(score.rows, job->settings.ridge, theta.values, score.values);
+  for (int j = 0; j < hessian.rows; j++) *cell(hessian, j, j) += job->settings.ridge;
+}
+
+bool fit_regression(const context *ctx, const regression *model, fit_settings settings,
+                    matrix theta) {
+  fit_job job = {model, settings};
+  equation problem = {evaluate_fit, &job, settings.metric, settings.tolerance,
+                      model->family->is_linear};
+  if (!problem.metric.values && problem.is_linear) {
+    problem.metric = identity_matrix(ctx, theta.rows);
+  } else if (!problem.metric.values) {
+    problem.metric = weighted_gram(ctx, model->x, settings.weights);
+    matrix_scale(1 / vector_sum(model->x.rows, settings.weights), problem.metric);
+  }
+  return find_root(ctx, &problem, theta, settings.direction);
+}

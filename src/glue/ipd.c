@@ -1,0 +1,128 @@
+#include <R_ext/Random.h>
+#include <Rmath.h>
+
+#include "core/vectors.h"
+#include "glue/frame.h"
+#include "glue/ipd_rows.h"
+#include "inference/fitted.h"
+#include "inference/units.h"
+#include "method/estimate.h"
+
+static int random_index(int count) { return (int)R_unif_index(count); }
+
+static double upper_t_quantile(double tail, double df) { return Rf_qt(tail, df, FALSE, FALSE); }
+
+static fit_options options_from_r(SEXP options) {
+  return (fit_options){.lambda = double_field(options, "lambda"),
+                       .coordinate = int_field(options, "coordinate") - 1,
+                       .small_sample = flag_field(options, "small_sample"),
+                       .q = double_field(options, "q"),
+                       .alpha = double_field(options, "tail"),
+                       .variance_ratio = double_field(options, "variance_ratio"),
+                       .resamples = int_field(options, "resamples"),
+                       .random = {random_index, unif_rand, norm_rand, Rf_rpois},
+                       .t_quantile = upper_t_quantile};
+}
+
+static problem_input input_from_r(const context *ctx, SEXP data, SEXP options) {
+  const frame labeled = frame_from_r(ctx, list_field(data, "labeled"));
+  const int named = role_count(&labeled, ROLE_SCORES) + role_count(&labeled, ROLE_CLASSES);
+  SEXP sizes = typed_field(data, "stratum_sizes", REALSXP, -1);
+  return (problem_input){
+      .labeled = labeled,
+      .outcome = columns_from_r(ctx, list_field(data, "outcome"), labeled.rows),
+      .true_x = columns_from_r(ctx, list_field(data, "true_x"), labeled.rows),
+      .true_offset = columns_from_r(ctx, list_field(data, "true_offset"), labeled.rows),
+      .label_probability = columns_from_r(ctx, list_field(data, "label_probability"), labeled.rows),
+      .unlabeled = unlabeled_from_r(ctx, list_field(data, "unlabeled")),
+      .model_family = find_family(string_field(data, "model_family")),
+      .outcome_family = find_family(string_field(data, "outcome_family")),
+      .intercept = flag_field(data, "intercept") ? 0 : -1,
+      .predictions = role_count(&labeled, ROLE_DIRECT) / Rf_length(list_field(data, "outcome")),
+      .stands_in = flag_field(data, "stands_in"),
+      .naming = INTEGER_RO(typed_field(data, "naming", INTSXP, named)),
+      .clusters = int_field(data, "clusters"),
+      .strata = Rf_length(sizes),
+      .stratum_sizes = REAL_RO(sizes),
+      .cluster_strata = INTEGER_RO(typed_field(data, "cluster_strata", INTSXP, -1)),
+      .options = options_from_r(options)};
+}
+
+static SEXP vector_to_r(matrix column) { return doubles_to_r(column.values, column.rows); }
+
+static SEXP failure_to_r(const problem *p, fit_status status) {
+  static const char *const names[] = {
+      "ok", "collinear", "separated", "predictions_separated", "no_root", "no_unlabeled"};
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"failure", "involved", "direction", ""}));
+  set_field(out, "failure", Rf_mkString(names[status]));
+  set_field(out, "involved", ints_to_r(p->involved, p->direction.rows));
+  const matrix whitener = p->coordinates.whitener;
+  set_field(
+      out, "direction",
+      matrix_to_r(whitener.columns > 0 ? multiply(p->ctx, whitener, p->direction) : p->direction));
+  UNPROTECT(1);
+  return out;
+}
+
+static SEXP estimate_to_r(problem *p, const estimate *fit, bool by_row) {
+  SEXP out = PROTECT(Rf_mkNamed(
+      VECSXP, (const char *[]){"coefficients", "covariance", "df", "labels_alone", "lambda",
+                               "direct_shares", "imbalance", "labeled_units", "effective_rows",
+                               "dependence", "inversion", "rows", ""}));
+  const int n = labeled_count(p);
+  set_field(out, "coefficients", vector_to_r(fit->coefficients));
+  set_field(out, "covariance", matrix_to_r(fit->uncertainty.covariance));
+  set_field(out, "df", vector_to_r(fit->uncertainty.df));
+  set_field(out, "labels_alone", matrix_to_r(fit->labels_alone));
+  set_field(out, "lambda", Rf_ScalarReal(fit->solution.lambda));
+  set_field(out, "direct_shares", vector_to_r(p->predictor.direct_shares));
+  set_field(out, "imbalance", vector_to_r(p->imbalance));
+  set_field(out, "labeled_units", Rf_ScalarInteger(labeled_unit_count(p)));
+  set_field(out, "effective_rows",
+            Rf_ScalarReal(1 / vector_dot(n, p->outcome_weights, p->outcome_weights)));
+  const double dependence[] = {fit->solution.dependence, fit->solution.dependence_df};
+  set_field(out, "dependence", doubles_to_r(dependence, 2));
+  const double inversion[] = {fit->interval.lower[0], fit->interval.upper[0],
+                              fit->interval.against_positive, fit->interval.against_negative};
+  if (fit->inverted) set_field(out, "inversion", doubles_to_r(inversion, 4));
+  if (by_row) set_field(out, "rows", rows_to_r(p, fit));
+  UNPROTECT(1);
+  return out;
+}
+
+SEXP ffi_ipd(SEXP data, SEXP options, SEXP runtime) {
+  const context ctx = glue_context(runtime);
+  const problem_input input = input_from_r(&ctx, data, options);
+  const method *chosen = find_method(string_field(options, "method"));
+  if (!chosen || !input.model_family || !input.outcome_family) glue_malformed("method");
+  problem p;
+  estimate fit;
+  fit_status status = load_problem(&ctx, &input, chosen->fills_in, &p);
+  if (status != FIT_OK) return failure_to_r(&p, status);
+  if (input.options.resamples > 0) GetRNGstate();
+  status = flag_field(options, "is_quantile") ? estimate_quantile(&p, chosen, &fit)
+                                              : estimate_regression(&p, chosen, &fit);
+  if (input.options.resamples > 0) PutRNGstate();
+  if (status != FIT_OK) return failure_to_r(&p, status);
+  return estimate_to_r(&p, &fit, flag_field(options, "by_row"));
+}
+
+SEXP ffi_ipd_predict(SEXP design, SEXP fit, SEXP runtime) {
+  const context ctx = glue_context(runtime);
+  const regression model = {.family = find_family(string_field(fit, "family")),
+                            .x = matrix_from_r(list_field(design, "x")),
+                            .offset = matrix_from_r(list_field(design, "offset"))};
+  const matrix theta = matrix_from_r(list_field(fit, "theta"));
+  if (!model.family || theta.rows != model.x.columns || theta.columns == 0)
+    glue_malformed("coefficients");
+  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"fit", "se", ""}));
+  set_field(out, "fit", matrix_to_r(means_of_all_classes(&ctx, &model, theta)));
+  if (!Rf_isNull(list_field(fit, "covariance"))) {
+    const matrix covariance = matrix_from_r(list_field(fit, "covariance"));
+    if (covariance.rows != theta.rows * theta.columns || covariance.columns != covariance.rows)
+      glue_malformed("vcov");
+    set_field(out, "se", matrix_to_r(errors_of_means(&ctx, &model, theta, covariance)));
+  }
+  UNPROTECT(1);
+  return out;
+}

@@ -1,0 +1,11 @@
+#ifndef RECTIFY_GLUE_IPD_ROWS_H
+#define RECTIFY_GLUE_IPD_ROWS_H
+
+#include "glue/glue.h"
+#include "method/estimate.h"
+
+/* A fit row by row: the influence on the estimate of each `labeled` and `unlabeled` row, the
+   uncorrected `covariance` that they give, and each labeled row's `stand_in` for its outcome. */
+SEXP rows_to_r(problem *p, const estimate *fit);
+
+#endif

@@ -1,0 +1,39 @@
+#ifndef RECTIFY_CONTRAST_H
+#define RECTIFY_CONTRAST_H
+
+#include "inference/problem.h"
+
+/* The unlabeled rows' scores h at one value of the coefficients, with weights u. Scores in `spread`
+   and `groups` are centred, unless the sample is pooled. */
+typedef struct {
+  double count;
+  matrix total;   /* sum of u h */
+  matrix hessian; /* with WANT_HESSIAN */
+  /* With WANT_SPREAD: */
+  matrix spread;     /* sum of u^2 h h' over rows that belong to no cluster */
+  matrix groups;     /* a row for each cluster or stratum: the sum of u h */
+  matrix group_mass; /* likewise the sum of u */
+  bool has_spread;
+} unlabeled_summary;
+
+/* A request for the problem's unlabeled rows, with the fields that every pass shares. */
+pass_request new_request(const problem *p);
+
+/* Makes one pass. The first one also compares the two samples. */
+unlabeled_summary summarise_unlabeled(problem *p, matrix theta, int wants);
+
+typedef struct {
+  matrix theta;
+  unlabeled_summary unlabeled;
+  matrix value; /* sum_U u h - sum_L prediction_weight h */
+  matrix rows;  /* the labeled rows' contributions to it */
+  matrix units; /* the units' contributions; with clusters, unlabeled rows are in them */
+} contrast;
+
+/* `summary` is at theta, and has the spread. */
+contrast complete_contrast(const problem *p, matrix theta, unlabeled_summary summary);
+
+/* Makes one pass, with WANT_SPREAD added to `wants`. */
+contrast measure_contrast(problem *p, matrix theta, int wants);
+
+#endif

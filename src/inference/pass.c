@@ -1,0 +1,190 @@
+#include "inference/pass.h"
+
+#include "core/regression.h"
+#include "core/vectors.h"
+
+typedef struct {
+  const pass_request *request;
+  const frame *source;
+} pass_job;
+
+/* Takes the next piece of a flat array, or only counts its length when the array is NULL. */
+static matrix take(double *sums, size_t *position, int rows, int columns) {
+  const matrix piece = matrix_view(sums ? sums + *position : NULL, rows, columns);
+  *position += (size_t)rows * (size_t)columns;
+  return piece;
+}
+
+static score_sums lay_out_scores(const pass_request *request, const frame *layout, double *sums,
+                                 size_t *length) {
+  const int size = request->theta.rows * request->theta.columns;
+  const bool spread = request->wants & WANT_SPREAD;
+  score_sums view;
+  *length = 0;
+  view.rows = take(sums, length, 1, 1).values;
+  view.weight = take(sums, length, 1, 1).values;
+  view.squared_weight = take(sums, length, 1, 1).values;
+  view.score = take(sums, length, size, 1);
+  view.hessian = take(sums, length, size, request->wants & WANT_HESSIAN ? size : 0);
+  view.squared_score = take(sums, length, size, 1);
+  view.cross_products = take(sums, length, size, spread ? size : 0);
+  view.moments =
+      take(sums, length, comparable_count(layout), request->wants & WANT_MOMENTS ? 2 : 0);
+  view.groups = take(sums, length, size + 1, spread ? request->groups : 0);
+  return view;
+}
+
+score_sums view_score_sums(const pass_request *request, const frame *layout, double *sums) {
+  size_t length;
+  return lay_out_scores(request, layout, sums, &length);
+}
+
+histogram_sums view_histogram(const pass_request *request, double *sums) {
+  size_t position = 0;
+  const matrix weights = take(sums, &position, 2, request->thresholds.rows + 1);
+  return (histogram_sums){weights, take(sums, &position, 2, request->thresholds.rows + 1)};
+}
+
+size_t pass_length(const pass_request *request, const frame *layout) {
+  size_t length = 4 * ((size_t)request->thresholds.rows + 1);
+  if (request->thresholds.rows == 0) lay_out_scores(request, layout, NULL, &length);
+  return length;
+}
+
+static void add_moments(matrix columns, const double *center, const double *weights, matrix out) {
+  double centered[BLOCK_ROWS], weighted[BLOCK_ROWS];
+  for (int j = 0; j < columns.columns; j++) {
+    vector_affine(columns.rows, column_of(columns, j), center[j], 1, centered);
+    vector_multiply(columns.rows, centered, weights, weighted);
+    *cell(out, j, 0) += vector_sum(columns.rows, weighted);
+    *cell(out, j, 1) += vector_dot(columns.rows, weighted, centered);
+  }
+}
+
+static void add_to_groups(matrix scores, const double *weights, const double *group, int first,
+                          matrix out) {
+  for (int i = 0; i < scores.rows; i++) {
+    double *total = column_of(out, group ? (int)group[i] : first + i);
+    for (int j = 0; j < scores.columns; j++) total[j] += *cell(scores, i, j);
+    total[scores.columns] += weights[i];
+  }
+}
+
+/* `scores` holds each row's weighted score, and is used up. */
+static void add_spread(const pass_job *job, matrix loaded, int first, matrix scores,
+                       const score_sums *out) {
+  const pass_request *request = job->request;
+  double *weights = role_columns(job->source, loaded, ROLE_WEIGHT).values;
+  for (int j = 0; j < scores.columns; j++)
+    vector_add_scaled(scores.rows, -request->score_center.values[j], weights, column_of(scores, j));
+  if (request->groups > 0) {
+    const double *group = role_columns(job->source, loaded, ROLE_GROUP).values;
+    add_to_groups(scores, weights, request->wants & WANT_ROWS ? NULL : group, first, out->groups);
+  }
+  if (request->clustered) return;
+  if (role_count(job->source, ROLE_INFLATION) > 0) {
+    const double *inflation = role_columns(job->source, loaded, ROLE_INFLATION).values;
+    scale_rows(inflation, scores, scores);
+    vector_multiply(scores.rows, inflation, weights, weights);
+  }
+  *out->squared_weight += vector_dot(scores.rows, weights, weights);
+  add_cross_product(scores, matrix_view(weights, scores.rows, 1), false, out->squared_score);
+  add_cross_product(scores, scores, true, out->cross_products);
+}
+
+static void add_score_block(const void *data, int first, int count, matrix scratch, double *sums) {
+  const pass_job *job = data;
+  const pass_request *request = job->request;
+  const frame *source = job->source;
+  const score_sums out = view_score_sums(request, source, sums);
+  const int outputs = request->theta.columns, width = source->columns.count;
+  const matrix loaded = column_range(scratch, 0, width);
+  const matrix residuals = column_range(scratch, width, outputs);
+  const matrix stand_in = column_range(scratch, width + outputs, outputs);
+  const matrix spare =
+      column_range(scratch, width + 2 * outputs, scratch.columns - width - 2 * outputs);
+
+  load_block(source->columns, source->rows, first, request->coordinates.center.values,
+             request->coordinates.scale.values, loaded);
+  const regression model = {.family = request->predictor.model_family,
+                            .x = role_columns(source, loaded, ROLE_X),
+                            .offset = role_columns(source, loaded, ROLE_OFFSET)};
+  const matrix like_x = column_range(spare, 0, model.x.columns);
+  const double *weights = role_columns(source, loaded, ROLE_WEIGHT).values;
+  if (request->wants & WANT_MOMENTS)
+    add_moments(column_range(loaded, 0, comparable_count(source)), request->moment_center.values,
+                weights, out.moments);
+  whiten(&request->coordinates, model.x, like_x);
+
+  predict_block(&request->predictor, source, loaded, spare, stand_in);
+  means_into(&model, request->theta, residuals);
+  if (request->wants & WANT_HESSIAN)
+    add_block_hessian(&model, residuals, weights, like_x, out.hessian);
+  matrix_add_scaled(-1, stand_in, residuals);
+  scale_rows(weights, residuals, residuals);
+
+  const double weight = vector_sum(count, weights);
+  *out.rows += count;
+  *out.weight += weight;
+  add_cross_product(model.x, residuals, false,
+                    matrix_view(out.score.values, model.x.columns, outputs));
+  matrix_add_scaled(-weight, request->score_center, out.score);
+  if (request->wants & WANT_SPREAD) {
+    const matrix scores = column_range(spare, 0, out.score.rows);
+    scores_into(model.x, residuals, scores);
+    add_spread(job, loaded, first, scores, &out);
+  }
+}
+
+static void add_histogram_block(const void *data, int first, int count, matrix scratch,
+                                double *sums) {
+  const pass_job *job = data;
+  const frame *source = job->source;
+  const coordinates *system = &job->request->coordinates;
+  const int columns[] = {source->role_start[ROLE_DIRECT] + job->request->histogram_column,
+                         source->role_start[ROLE_WEIGHT]};
+  for (int k = 0; k < 2; k++)
+    load_block((column_set){source->columns.columns + columns[k], 1}, source->rows, first,
+               system->center.values + columns[k], system->scale.values + columns[k],
+               column_range(scratch, k, 1));
+  const double *values = column_of(scratch, 0), *weights = column_of(scratch, 1);
+  const double *thresholds = job->request->thresholds.values;
+
+  /* All rows take each step of a binary search together, which hides the loads' latency. */
+  int cells[BLOCK_ROWS] = {0};
+  for (int length = job->request->thresholds.rows + 1; length > 1; length -= length / 2) {
+    const int half = length / 2;
+    for (int i = 0; i < count; i++)
+      cells[i] += (thresholds[cells[i] + half - 1] < values[i]) * half;
+  }
+  const histogram_sums out = view_histogram(job->request, sums);
+  for (int i = 0; i < count; i++) {
+    double *total = column_of(out.weights, cells[i]), *extreme = column_of(out.extremes, cells[i]);
+    total[0] += weights[i];
+    total[1] += weights[i] * weights[i];
+    extreme[0] = values[i] > extreme[0] ? values[i] : extreme[0];
+    extreme[1] = -values[i] > extreme[1] ? -values[i] : extreme[1];
+  }
+}
+
+row_sums sum_frame(const context *ctx, const pass_request *request, const frame *source) {
+  const pass_job job = {request, source};
+  const size_t length = pass_length(request, source);
+  row_pass pass = {.data = &job, .rows = source->rows.count};
+  if (request->thresholds.rows > 0) {
+    pass.add_block = add_histogram_block;
+    pass.scratch_columns = 2;
+    pass.work_per_row = 200;
+    pass.added = pass.maxima = length / 2;
+  } else {
+    const int size = request->theta.rows * request->theta.columns;
+    const int for_predictor = predictor_scratch(&request->predictor, source);
+    pass.add_block = add_score_block;
+    pass.scratch_columns =
+        source->columns.count + 2 * request->theta.columns + max_int(size, for_predictor);
+    pass.work_per_row = (double)size * size + 10.0 * pass.scratch_columns +
+                        (double)for_predictor * request->predictor.coefficients.columns;
+    pass.added = length;
+  }
+  return run_row_pass(ctx, &pass);
+}

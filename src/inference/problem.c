@@ -1,0 +1,127 @@
+#include "inference/problem.h"
+
+#include <math.h>
+
+#include "core/linalg.h"
+#include "core/vectors.h"
+
+static void assign_weights(problem *p, bool fills_in) {
+  const int n = labeled_count(p);
+  const double *weights = role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
+  const matrix probability =
+      load_columns(p->ctx, p->input->label_probability, p->input->labeled.rows);
+  p->pooled = fills_in || probability.columns > 0;
+  p->outcome_weights = copy_doubles(p->ctx, weights, (size_t)n);
+  for (int i = 0; i < n && probability.columns > 0; i++)
+    p->outcome_weights[i] /= probability.values[i];
+  p->pooled_scale = 1 / vector_sum(n, p->outcome_weights);
+  p->prediction_weights = copy_doubles(p->ctx, p->outcome_weights, (size_t)n);
+  if (p->pooled) vector_add_scaled(n, -1, weights, p->prediction_weights);
+  vector_affine(n, p->outcome_weights, 0, p->pooled_scale, p->outcome_weights);
+  vector_affine(n, p->prediction_weights, 0, p->pooled_scale, p->prediction_weights);
+}
+
+static void read_groups(problem *p) {
+  const matrix groups = role_columns(&p->input->labeled, p->loaded, ROLE_GROUP);
+  if (groups.columns == 0) return;
+  p->groups = new_ints(p->ctx, (size_t)groups.rows);
+  for (int i = 0; i < groups.rows; i++) p->groups[i] = (int)groups.values[i];
+}
+
+static double largest_value(matrix column) {
+  double largest = 0;
+  for (int i = 0; i < column.rows; i++) largest = fmax(largest, column.values[i]);
+  return largest;
+}
+
+fit_status load_problem(const context *ctx, const problem_input *input, bool fills_in, problem *p) {
+  const frame *labeled = &input->labeled;
+  *p = (problem){.ctx = ctx, .input = input};
+  p->loaded = load_columns(ctx, labeled->columns, labeled->rows);
+  p->proxy = (regression){input->model_family,
+                          role_columns(labeled, p->loaded, ROLE_X),
+                          role_columns(labeled, p->loaded, ROLE_OFFSET),
+                          {0}};
+  p->truth = p->proxy;
+  p->truth.y = load_columns(ctx, input->outcome, labeled->rows);
+  if (predicts_covariates(p)) {
+    p->truth.x = load_columns(ctx, input->true_x, labeled->rows);
+    p->truth.offset = load_columns(ctx, input->true_offset, labeled->rows);
+  }
+  const int covariates = p->truth.x.columns, outputs = p->truth.y.columns;
+  p->involved = new_ints(ctx, (size_t)covariates);
+  p->direction = new_matrix(ctx, covariates, outputs);
+  p->imbalance = row_range(new_matrix(ctx, comparable_count(labeled), 1), 0, 0);
+  if (!choose_coordinates(ctx, p->truth.x, input->intercept, labeled->columns.count,
+                          &p->coordinates, p->involved))
+    return FIT_COLLINEAR;
+  p->coordinates.scale.values[labeled->role_start[ROLE_WEIGHT]] =
+      1 / largest_value(role_columns(labeled, p->loaded, ROLE_WEIGHT));
+
+  const matrix scratch =
+      unfilled_matrix(ctx, labeled_count(p), p->coordinates.whitener.columns > 0 ? covariates : 0);
+  standardise(&p->coordinates, p->loaded);
+  p->unwhitened = p->proxy.x;
+  if (p->coordinates.whitener.columns > 0) p->unwhitened = copy_matrix(ctx, p->proxy.x);
+  whiten(&p->coordinates, p->proxy.x, scratch);
+  if (predicts_covariates(p)) {
+    standardise(&p->coordinates, p->truth.x);
+    whiten(&p->coordinates, p->truth.x, scratch);
+  }
+  p->to_user = to_user_coefficients(ctx, &p->coordinates, covariates, outputs, input->intercept);
+  assign_weights(p, fills_in);
+  read_groups(p);
+  p->metric = weighted_gram(ctx, p->truth.x, p->outcome_weights);
+  p->predictor = (predictor){.model_family = input->model_family,
+                             .outcome_family = input->outcome_family,
+                             .direct_shares = new_matrix(ctx, input->predictions, 1)};
+  if (input->predictions > 0) p->predictor.direct_shares.values[0] = 1;
+  return FIT_OK;
+}
+
+bool fit_labeled(const problem *p, const regression *model, matrix start, matrix *theta) {
+  const fit_settings settings = {.weights = p->outcome_weights,
+                                 .metric = p->metric,
+                                 .tolerance = 1e-7,
+                                 .direction = p->direction};
+  *theta = copy_matrix(p->ctx, start);
+  return fit_regression(p->ctx, model, settings, *theta);
+}
+
+/* Starting at the outcome's mean saves steps, and keeps the digits of an outcome far from zero. */
+static matrix starting_point(const problem *p) {
+  const regression *model = &p->truth;
+  const int n = labeled_count(p);
+  const matrix level = new_matrix(p->ctx, 1, model->y.columns);
+  for (int k = 0; k < level.columns; k++) {
+    const double link =
+        model->family->link(vector_dot(n, p->outcome_weights, column_of(model->y, k)));
+    const double offset =
+        model->offset.columns > 0 ? vector_dot(n, p->outcome_weights, model->offset.values) : 0;
+    level.values[k] = isfinite(link) ? link - offset : 0;
+  }
+  const matrix factor = copy_matrix(p->ctx, p->metric);
+  matrix constant = new_matrix(p->ctx, factor.rows, 1);
+  if (cholesky(p->ctx, factor, 1e-12)) {
+    constant = cross_product(p->ctx, model->x, matrix_view(p->outcome_weights, n, 1));
+    cholesky_solve(factor, constant);
+  }
+  return multiply(p->ctx, constant, level);
+}
+
+bool adopt_pilot(problem *p, matrix pilot) {
+  p->pilot = p->predictor.pilot = pilot;
+  p->pilot_hessian = regression_hessian(p->ctx, &p->truth, pilot, p->outcome_weights);
+  const matrix factor = copy_matrix(p->ctx, p->pilot_hessian);
+  if (!cholesky(p->ctx, factor, 1e-12)) return false;
+  p->pilot_whitener = cholesky_whitener(p->ctx, factor);
+  p->pilot_bread = gram(p->ctx, transpose(p->ctx, p->pilot_whitener));
+  p->proxy.y = predict_rows(p->ctx, &p->predictor, &p->input->labeled, p->loaded);
+  return true;
+}
+
+fit_status fit_pilot(problem *p) {
+  matrix pilot;
+  const bool finite = fit_labeled(p, &p->truth, starting_point(p), &pilot);
+  return finite && adopt_pilot(p, pilot) ? FIT_OK : FIT_SEPARATED;
+}

@@ -1,0 +1,111 @@
+#ifndef RECTIFY_PROBLEM_H
+#define RECTIFY_PROBLEM_H
+
+#include "core/regression.h"
+#include "inference/pass.h"
+
+/* With a the score of the true outcome and h the score of its stand-in, every method starts from
+     sum_L outcome_weight a + W (sum_U u h - sum_L prediction_weight h).
+   The bracket, the contrast, has mean zero whatever the predictions are. */
+
+typedef enum {
+  FIT_OK,
+  FIT_COLLINEAR,             /* `involved` flags the columns */
+  FIT_SEPARATED,             /* no finite fit to the labels; `direction` says why */
+  FIT_PREDICTIONS_SEPARATED, /* no finite fit to the predictions */
+  FIT_NO_ROOT,               /* the combined equation has no solution */
+  FIT_NO_UNLABELED
+} fit_status;
+
+/* Sources of random numbers, for the one method that resamples. */
+typedef struct {
+  int (*index)(int count); /* uniform on 0, ..., count - 1 */
+  double (*uniform)(void);
+  double (*normal)(void);
+  double (*poisson)(double mean);
+} random_source;
+
+typedef struct {
+  double lambda;  /* NaN leaves it to the method */
+  int coordinate; /* the coefficient to tune for, or -1 for all */
+  bool small_sample;
+  double q, alpha;       /* for quantiles; alpha is the probability in each tail */
+  double variance_ratio; /* for quantiles; a design effect found elsewhere */
+  int resamples;
+  random_source random;
+  double (*t_quantile)(double upper_tail, double df);
+} fit_options;
+
+typedef struct {
+  frame labeled;
+  column_set outcome;
+  column_set true_x, true_offset; /* true_x has no columns unless covariates were predicted */
+  column_set label_probability;   /* no columns, or one */
+  unlabeled_rows unlabeled;
+  const family *model_family, *outcome_family;
+  int intercept;     /* its column, or -1 */
+  int predictions;   /* how many direct predictions there are */
+  bool stands_in;    /* is the outcome predicted? If not, the direct prediction is the outcome */
+  const int *naming; /* the class that each score and class column speaks for, or -1 */
+  int clusters, strata;
+  const double *stratum_sizes; /* units in each stratum */
+  const int *cluster_strata;   /* 0-based; NULL unless there are both */
+  fit_options options;
+} problem_input;
+
+typedef struct {
+  const context *ctx;
+  const problem_input *input;
+  matrix loaded;     /* the labeled frame, in working coordinates */
+  matrix unwhitened; /* its x, as the comparison with the unlabeled rows needs it */
+  regression truth;  /* true covariates and outcome */
+  regression proxy;  /* predicted covariates, and the outcome's stand-in */
+  predictor predictor;
+  coordinates coordinates;
+  matrix to_user;
+  matrix metric; /* mean x x' */
+
+  double *outcome_weights, *prediction_weights;
+  /* Pooled rows are one sample in which some were labeled. Otherwise there are two samples, each
+     with weights that add to one. */
+  bool pooled;
+  double pooled_scale;
+  int *groups; /* each labeled row's cluster, or else its stratum; or NULL */
+
+  matrix pilot; /* the fit to the labels alone */
+  matrix pilot_hessian, pilot_bread;
+  matrix pilot_whitener; /* times its transpose, the bread */
+
+  int *involved;
+  matrix direction;
+  matrix imbalance; /* a standardised difference for each comparable column, once it is known */
+} problem;
+
+static inline int labeled_count(const problem *p) { return p->truth.x.rows; }
+static inline int parameter_count(const problem *p) { return p->pilot.rows * p->pilot.columns; }
+static inline bool is_clustered(const problem *p) { return p->input->clusters > 0; }
+static inline bool predicts_covariates(const problem *p) { return p->input->true_x.count > 0; }
+
+/* The outputs, and the baseline class too for a multinomial. */
+static inline int class_count(const problem *p) {
+  return p->truth.y.columns + (p->truth.family == &multinomial_family);
+}
+
+/* Coefficients as one column, output by output. */
+static inline matrix stacked(matrix theta) {
+  return matrix_view(theta.values, theta.rows * theta.columns, 1);
+}
+
+/* Loads the labeled rows. `fills_in` treats predictions as outcomes, as the naive method does. */
+fit_status load_problem(const context *ctx, const problem_input *input, bool fills_in, problem *p);
+
+/* Fits the labels alone, and takes the first direct prediction as the stand-in. */
+fit_status fit_pilot(problem *p);
+
+/* Takes `pilot` as the fit to the labels alone. False when its Hessian is singular. */
+bool adopt_pilot(problem *p, matrix pilot);
+
+/* The weighted fit of a model to the labeled rows, from `start`; false when it is not finite. */
+bool fit_labeled(const problem *p, const regression *model, matrix start, matrix *theta);
+
+#endif

@@ -1,0 +1,18 @@
+#include "inference/solution.h"
+
+#include "inference/units.h"
+
+solution classical_solution(const problem *p) {
+  return (solution){.theta = copy_matrix(p->ctx, p->pilot),
+                    .bread = p->pilot_bread,
+                    .scores = outcome_scores(p, p->pilot)};
+}
+
+void add_contrast(const problem *p, const contrast *c, matrix weight, solution *s) {
+  matrix_add_scaled(1, multiply(p->ctx, c->rows, transpose(p->ctx, weight)), s->scores);
+  s->weight = weight;
+  s->unlabeled = c->unlabeled;
+  s->unlabeled_theta = c->theta;
+  s->lambda = 0;
+  for (int j = 0; j < weight.rows; j++) s->lambda += *cell(weight, j, j) / weight.rows;
+}

@@ -1,0 +1,28 @@
+#ifndef RECTIFY_UNITS_H
+#define RECTIFY_UNITS_H
+
+#include "inference/problem.h"
+
+/* A unit is what was sampled independently: a cluster, or else a labeled row. */
+
+static inline int unit_count(const problem *p) {
+  return is_clustered(p) ? p->input->clusters : labeled_count(p);
+}
+
+/* Turns labeled rows' scores into their contributions to a weighted mean, in place: they are
+   centred, unless the sample is pooled, and weighted. */
+matrix weigh_scores(const problem *p, matrix scores, const double *weights);
+
+/* The weighted scores of the true outcome at theta. */
+matrix outcome_scores(const problem *p, matrix theta);
+
+/* Adds the labeled rows within each unit. Without clusters the result is `rows` itself. */
+matrix unit_totals(const problem *p, matrix rows);
+
+/* Gives each labeled row its unit's values. Without clusters the result is `units` itself. */
+matrix spread_to_rows(const problem *p, matrix units);
+
+/* How many units hold a label. */
+int labeled_unit_count(const problem *p);
+
+#endif

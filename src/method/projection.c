@@ -1,0 +1,104 @@
+/* Chen and Chen's estimator and prediction de-correlation, which weigh the contrast by a matrix. */
+
+#include "method/projection.h"
+
+#include <math.h>
+
+#include "core/linalg.h"
+#include "core/vectors.h"
+#include "inference/units.h"
+#include "method/root.h"
+
+solution step_by_contrast(const problem *p, const contrast *c, matrix weight) {
+  solution out = classical_solution(p);
+  add_contrast(p, c, weight, &out);
+  matrix_add_scaled(-1, multiply(p->ctx, out.bread, multiply(p->ctx, weight, c->value)),
+                    stacked(out.theta));
+  return out;
+}
+
+/* The factor on the weight that does best for units that had no say in it. */
+static double held_out_shrinkage(const problem *p, matrix scores, matrix fitted,
+                                 const double *leverage, double unlabeled_variance) {
+  const context *ctx = p->ctx;
+  const matrix outcome = multiply(ctx, scores, p->pilot_whitener);
+  const matrix held_out = multiply(ctx, fitted, p->pilot_whitener);
+  for (int j = 0; j < held_out.columns; j++)
+    for (int u = 0; u < held_out.rows; u++)
+      *cell(held_out, u, j) =
+          (*cell(held_out, u, j) + leverage[u] * *cell(outcome, u, j)) / (1 - leverage[u]);
+  const double covariance = vector_sum(scores.rows, row_dots(ctx, outcome, held_out));
+  const double variance = vector_sum(scores.rows, row_dots(ctx, held_out, held_out));
+  return variance > 0 ? clamp(-covariance / (variance + unlabeled_variance), 0, 1) : 0;
+}
+
+solution project_on_contrast(const problem *p, const contrast *c, double ridge) {
+  const context *ctx = p->ctx;
+  const int size = parameter_count(p), units = unit_count(p);
+  const matrix scores = unit_totals(p, outcome_scores(p, p->pilot));
+  const matrix variance = gram(ctx, c->units);
+  contrast used = *c;
+  /* With two samples of independent rows, the labeled rows speak for the spread of both. */
+  if (!p->pooled && !is_clustered(p)) {
+    const matrix expected = scaled(ctx, labeled_count(p) / c->unlabeled.count, variance);
+    if (!p->input->options.small_sample && p->input->strata == 0) used.unlabeled.spread = expected;
+    matrix_add_scaled(1, expected, variance);
+  } else {
+    matrix_add_scaled(1, c->unlabeled.spread, variance);
+  }
+  const double typical = vector_sum(size, row_dots(ctx, variance, p->pilot_bread)) / size;
+  matrix_add_scaled(ridge * typical / labeled_unit_count(p), p->pilot_hessian, variance);
+  /* Predictions that x reproduces leave scores that are only rounding error. */
+  const double outcome = vector_sum(size, row_dots(ctx, gram(ctx, scores), p->pilot_bread)) / size;
+  if (!(typical > 1e-20 * outcome)) return classical_solution(p);
+
+  const matrix solved = multiply(ctx, c->units, pseudo_inverse(ctx, variance));
+  const matrix weight = scaled(ctx, -1, cross_product(ctx, scores, solved));
+  const matrix fitted = multiply(ctx, c->units, transpose(ctx, weight));
+  double *leverage = row_dots(ctx, solved, c->units);
+  vector_clamp(units, leverage, 0, 0.95, leverage);
+  double shrinkage = 1;
+  if (ridge > 0) {
+    const matrix unlabeled = sandwich(ctx, weight, c->unlabeled.spread);
+    shrinkage = held_out_shrinkage(p, scores, fitted, leverage,
+                                   vector_sum(size, row_dots(ctx, unlabeled, p->pilot_bread)));
+  }
+  solution out = step_by_contrast(p, &used, scaled(ctx, shrinkage, weight));
+
+  /* Deleting a unit from a regression estimator scales its residual by (1 - reach) / (1 -
+   * leverage). */
+  double *reach = multiply(ctx, solved, c->value).values;
+  for (int u = 0; u < units; u++)
+    reach[u] = shrinkage * (leverage[u] - reach[u]) / (1 - leverage[u]);
+  matrix_add_scaled(1, scores, fitted);
+  scale_rows(reach, fitted, fitted);
+  out.tuning = fitted;
+  return out;
+}
+
+fit_status solve_pdc(problem *p, const method *self, solution *out) {
+  (void)self;
+  const contrast c = measure_contrast(p, p->pilot, 0);
+  if (c.unlabeled.count < 2) return FIT_NO_UNLABELED;
+  *out = project_on_contrast(p, &c, 0);
+  return FIT_OK;
+}
+
+/* The contrast is taken as the gap between two fits to the predictions: labeled rows, and all. */
+fit_status solve_chen(problem *p, const method *self, solution *out) {
+  (void)self;
+  const context *ctx = p->ctx;
+  matrix labeled_fit;
+  if (!fit_labeled(p, &p->proxy, p->pilot, &labeled_fit)) return FIT_PREDICTIONS_SEPARATED;
+  contrast c = measure_contrast(p, labeled_fit, WANT_HESSIAN);
+  if (c.unlabeled.count < 2) return FIT_NO_UNLABELED;
+  double share, *weights;
+  mixture_root all;
+  if (!fit_stand_in_to_all(p, labeled_fit, c.unlabeled, &share, &weights, &all))
+    return FIT_PREDICTIONS_SEPARATED;
+  const matrix hessian = regression_hessian(ctx, &p->proxy, labeled_fit, p->outcome_weights);
+  c.value = multiply(ctx, hessian, stacked(difference(ctx, labeled_fit, all.theta)));
+  matrix_scale(1 / share, c.value);
+  *out = project_on_contrast(p, &c, 0);
+  return FIT_OK;
+}

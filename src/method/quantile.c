@@ -1,0 +1,140 @@
+/* A quantile is found through the mean of the indicator of y <= t, for t near it. */
+
+#include <math.h>
+
+#include "core/vectors.h"
+#include "method/estimate.h"
+#include "method/tuning.h"
+#include "recalibrate/blend.h"
+
+static const double normal_975 = 1.959963984540054;
+
+static matrix single(const context *ctx, double value) {
+  const matrix out = new_matrix(ctx, 1, 1);
+  out.values[0] = value;
+  return out;
+}
+
+/* Turns the problem into one about the share of outcomes at or below `anchor`. */
+static void anchor_at(problem *p, const double *outcomes, double anchor) {
+  p->truth.y = new_matrix(p->ctx, labeled_count(p), 1);
+  for (int i = 0; i < labeled_count(p); i++) p->truth.y.values[i] = outcomes[i] <= anchor;
+  p->predictor.threshold = single(p->ctx, anchor);
+  adopt_pilot(p, single(p->ctx, p->input->options.q));
+}
+
+/* Interpolates as R's quantile() does by default, with weights as the spacings. */
+static double interpolated_quantile(const problem *p, const curve *labels, double q) {
+  const int *order = labels->event_order, last = labels->event_count - 1;
+  const double *y = labels->events, *weights = p->outcome_weights;
+  double left = q * (1 - (weights[order[0]] + weights[order[last]]) / 2);
+  for (int e = 0; e < last; e++) {
+    const double spacing = (weights[order[e]] + weights[order[e + 1]]) / 2;
+    if (left < spacing) return y[order[e]] + left / spacing * (y[order[e + 1]] - y[order[e]]);
+    left -= spacing;
+  }
+  return y[order[last]];
+}
+
+/* The sweep knows the variance of independent rows. The design and the small-sample correction are
+   measured at the anchor, and carried to the other values. */
+static void invert(const problem *p, const rectifier *r, curve *c, estimate *out) {
+  const fit_options *options = &p->input->options;
+  const double independent = evaluate_curve(p, r, c);
+  const uncertainty large = estimate_variance(p, &out->solution, false);
+  out->uncertainty = options->small_sample ? estimate_variance(p, &out->solution, true) : large;
+  const double variance = out->uncertainty.covariance.values[0], df = out->uncertainty.df.values[0];
+  const bool has_design = p->groups && independent > 1e-20;
+  const quantile_test test = {
+      .ratio =
+          options->variance_ratio * (has_design ? large.covariance.values[0] / independent : 1),
+      .added = options->variance_ratio * fmax(variance - large.covariance.values[0], 0),
+      .floor = options->small_sample ? options->variance_ratio * variance : 0,
+      .critical = {options->t_quantile(options->alpha, df), options->t_quantile(0.025, df)}};
+  out->inverted = true;
+  out->interval = invert_test(p, r, &test, c);
+  const double error = (out->interval.upper[1] - out->interval.lower[1]) / (2 * normal_975);
+  out->coefficients = single(p->ctx, out->interval.estimate);
+  out->uncertainty.covariance = single(p->ctx, error * error);
+  out->influence_scale = variance > 0 ? -error / sqrt(variance) : 0;
+}
+
+/* A Gaussian kernel estimate, with Silverman's bandwidth. */
+static double labeled_density(const problem *p, const curve *labels, double at) {
+  const int n = labeled_count(p);
+  const double *y = labels->events, mean = vector_dot(n, p->outcome_weights, y);
+  double variance = 0, density = 0;
+  for (int i = 0; i < n; i++) variance += p->outcome_weights[i] * (y[i] - mean) * (y[i] - mean);
+  const double quartiles =
+      interpolated_quantile(p, labels, 0.75) - interpolated_quantile(p, labels, 0.25);
+  const double spread = quartiles > 0 ? fmin(sqrt(variance), quartiles / 1.34) : sqrt(variance);
+  const double bandwidth = 0.9 * spread * pow(n, -0.2);
+  for (int i = 0; i < n; i++)
+    density += p->outcome_weights[i] * exp(-0.5 * pow((y[i] - at) / bandwidth, 2));
+  return density / (2.5066282746310002 * bandwidth);
+}
+
+static fit_status step_once(problem *p, const method *m, const curve *labels, double anchor,
+                            estimate *out) {
+  const fit_status status = m->solve(p, m, &out->solution);
+  if (status != FIT_OK) return status;
+  const double scale = -1 / labeled_density(p, labels, anchor);
+  out->inverted = false;
+  out->influence_scale = scale;
+  out->coefficients =
+      single(p->ctx, anchor + scale * (out->solution.theta.values[0] - p->input->options.q));
+  out->uncertainty = estimate_variance(p, &out->solution, p->input->options.small_sample);
+  matrix_scale(scale * scale * p->input->options.variance_ratio, out->uncertainty.covariance);
+  return FIT_OK;
+}
+
+/* Weighs the predictions at the anchor. */
+static fit_status rectify(problem *p, const method *m, double anchor, rectifier *r, solution *s) {
+  if (m->recalibrates) recalibrate(p, p->pilot);
+  const contrast c = measure_contrast(p, p->pilot, WANT_HESSIAN);
+  if (c.unlabeled.count < 2) return FIT_NO_UNLABELED;
+  *s = classical_solution(p);
+  tuned_weight weight = {.lambda = fixed_lambda(p, m)};
+  if (isnan(weight.lambda)) weight = tune_lambda(p, m, s->scores, &c);
+  add_weighted_contrast(p, &c, weight, s);
+  *r = (rectifier){anchor, weight.lambda, -c.unlabeled.total.values[0],
+                   c.unlabeled.spread.values[0]};
+  return FIT_OK;
+}
+
+/* The direct prediction with the largest share, if it is worth following. */
+static int leading_prediction(const problem *p, double lambda) {
+  const matrix shares = p->predictor.direct_shares;
+  int leader = -1;
+  for (int k = 0; k < shares.rows && lambda > 0; k++)
+    if (shares.values[k] > (leader < 0 ? 1e-3 : shares.values[leader])) leader = k;
+  return leader;
+}
+
+fit_status estimate_quantile(problem *p, const method *m, estimate *out) {
+  const double *outcomes = p->truth.y.values;
+  curve labels = start_curve(p, outcomes, -1, outcomes[0]);
+  rectifier r = {.anchor = interpolated_quantile(p, &labels, p->input->options.q)};
+  anchor_at(p, outcomes, r.anchor);
+  *out = (estimate){.solution = classical_solution(p)};
+  invert(p, &r, &labels, out);
+  out->labels_alone = out->uncertainty.covariance;
+  if (fixed_lambda(p, m) == 0) return FIT_OK;
+  if (m->one_step) return step_once(p, m, &labels, r.anchor, out);
+
+  /* A recalibration holds near its anchor, so it is made again at the estimate that it gives. */
+  const int rounds = m->recalibrates ? 2 : 1;
+  for (int round = 1;; round++) {
+    const fit_status status = rectify(p, m, r.anchor, &r, &out->solution);
+    if (status != FIT_OK) return status;
+    const int column = leading_prediction(p, r.lambda);
+    curve c = column >= 0 ? start_curve(p, outcomes, column, r.anchor) : labels;
+    if (round == rounds) {
+      invert(p, &r, &c, out);
+      return FIT_OK;
+    }
+    evaluate_curve(p, &r, &c);
+    r.anchor = locate_quantile(&c);
+    anchor_at(p, outcomes, r.anchor);
+  }
+}

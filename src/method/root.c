@@ -1,0 +1,101 @@
+#include "method/root.h"
+
+#include <math.h>
+
+#include "core/linalg.h"
+#include "core/newton.h"
+#include "core/vectors.h"
+#include "inference/units.h"
+#include "method/tuning.h"
+
+typedef struct {
+  problem *problem;
+  score_mixture mixture;
+  mixture_root *root;
+} mixture_job;
+
+static void evaluate_mixture(const context *ctx, void *data, matrix theta, double last_step,
+                             matrix score, matrix hessian) {
+  const mixture_job *job = data;
+  problem *p = job->problem;
+  unlabeled_summary *unlabeled = &job->root->unlabeled;
+  /* After a short step the next is likely the last, so the variance's sums save a pass. */
+  if (isfinite(last_step))
+    *unlabeled = summarise_unlabeled(p, theta, WANT_HESSIAN | (last_step < 0.01 ? WANT_SPREAD : 0));
+  matrix_add_scaled(job->mixture.unlabeled, unlabeled->total, score);
+  matrix_add_scaled(job->mixture.unlabeled, unlabeled->hessian, hessian);
+  add_equation(ctx, &p->proxy, theta, job->mixture.labeled_weights, 1, score, hessian);
+  if (job->mixture.outcome > 0)
+    add_equation(ctx, &p->truth, theta, p->outcome_weights, job->mixture.outcome, score, hessian);
+  matrix_assign(hessian, job->root->hessian);
+}
+
+bool solve_mixture(problem *p, score_mixture mixture, matrix start, unlabeled_summary at_start,
+                   mixture_root *out) {
+  const int size = parameter_count(p);
+  const bool is_linear = p->truth.family->is_linear;
+  *out = (mixture_root){copy_matrix(p->ctx, start), new_matrix(p->ctx, size, size), at_start};
+  mixture_job job = {p, mixture, out};
+  const equation combined = {evaluate_mixture, &job, p->metric, 1e-5, is_linear};
+  if (!find_root(p->ctx, &combined, out->theta, p->direction)) return false;
+  if (is_linear || !out->unlabeled.has_spread) {
+    const matrix hessian = out->unlabeled.hessian;
+    out->unlabeled = summarise_unlabeled(p, out->theta, WANT_SPREAD);
+    out->unlabeled.hessian = hessian;
+  }
+  return true;
+}
+
+bool fit_stand_in_to_all(problem *p, matrix start, unlabeled_summary at_start, double *share,
+                         double **labeled_weights, mixture_root *out) {
+  const int n = labeled_count(p);
+  *share = p->pooled ? 1 : 1 - labeled_share(p, &at_start);
+  *labeled_weights = copy_doubles(p->ctx, p->outcome_weights, (size_t)n);
+  vector_add_scaled(n, -*share, p->prediction_weights, *labeled_weights);
+  return solve_mixture(p, (score_mixture){0, *labeled_weights, *share}, start, at_start, out);
+}
+
+static bool solve_at(problem *p, double lambda, unlabeled_summary at_pilot, mixture_root *root) {
+  const int n = labeled_count(p);
+  double *weights = new_doubles(p->ctx, (size_t)n);
+  vector_add_scaled(n, -lambda, p->prediction_weights, weights);
+  return solve_mixture(p, (score_mixture){1, weights, lambda}, p->pilot, at_pilot, root);
+}
+
+static bool find_bread(const problem *p, const method *self, const mixture_root *root,
+                       matrix *bread) {
+  const bool as_published = !p->input->options.small_sample && !self->recalibrates && !p->pooled &&
+                            !predicts_covariates(p);
+  if (!as_published) return invert_positive(p->ctx, root->hessian, bread);
+  const matrix labeled = regression_hessian(p->ctx, &p->truth, root->theta, p->outcome_weights);
+  return bread_of_all_rows(p, labeled, &root->unlabeled, bread);
+}
+
+fit_status solve_root(problem *p, const method *self, solution *out) {
+  tuned_weight weight = {.lambda = fixed_lambda(p, self)};
+  *out = classical_solution(p);
+  if (weight.lambda == 0) return FIT_OK;
+  const bool tunes = isnan(weight.lambda);
+  const unlabeled_summary at_pilot =
+      summarise_unlabeled(p, p->pilot, WANT_HESSIAN | (tunes ? WANT_SPREAD : 0));
+  if (at_pilot.count < 2) return FIT_NO_UNLABELED;
+  if (tunes) {
+    const contrast c = complete_contrast(p, p->pilot, at_pilot);
+    weight = tune_lambda(p, self, out->scores, &c);
+  }
+
+  /* The rectified loss can be unbounded below, when it leaves a rare class less than no rows. A
+     tuned weight then backs off towards the labels alone, which always have a root. */
+  mixture_root root;
+  for (int tries = 1; weight.lambda > 0 && !solve_at(p, weight.lambda, at_pilot, &root); tries++) {
+    if (!tunes) return FIT_NO_ROOT;
+    weight = (tuned_weight){.lambda = tries < 3 ? weight.lambda / 2 : 0};
+  }
+  if (weight.lambda == 0) return FIT_OK;
+
+  *out = (solution){.theta = root.theta, .scores = outcome_scores(p, root.theta)};
+  if (!find_bread(p, self, &root, &out->bread)) return FIT_NO_ROOT;
+  const contrast c = complete_contrast(p, root.theta, root.unlabeled);
+  add_weighted_contrast(p, &c, weight, out);
+  return FIT_OK;
+}

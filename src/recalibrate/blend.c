@@ -1,0 +1,169 @@
+#include "recalibrate/blend.h"
+
+#include <math.h>
+
+#include "core/vectors.h"
+#include "inference/units.h"
+#include "recalibrate/candidates.h"
+
+typedef struct {
+  matrix stand_in;
+  double log_prior;
+  double lambda;        /* its best weight on its own */
+  const double *losses; /* each unit's part in the variance at that weight */
+  double loss;
+} candidate;
+
+/* What an error in each output of each row adds to the variance, in the Hessian's metric. */
+static matrix error_costs(const problem *p) {
+  const matrix x = p->proxy.x, costs = unfilled_matrix(p->ctx, x.rows, p->truth.y.columns);
+  for (int k = 0; k < costs.columns; k++) {
+    const int first = k * x.columns;
+    const matrix bread =
+        row_range(column_range(p->pilot_bread, first, x.columns), first, x.columns);
+    vector_multiply(x.rows, row_dots(p->ctx, multiply(p->ctx, x, bread), x), p->outcome_weights,
+                    column_of(costs, k));
+  }
+  scale_rows(p->prediction_weights, costs, costs);
+  return costs;
+}
+
+static matrix centered(const problem *p, matrix values) {
+  const matrix out = unfilled_matrix(p->ctx, values.rows, values.columns);
+  for (int k = 0; k < values.columns; k++) {
+    const double *column = column_of(values, k);
+    vector_affine(values.rows, column, vector_dot(values.rows, p->outcome_weights, column), 1,
+                  column_of(out, k));
+  }
+  return out;
+}
+
+static matrix times(const problem *p, matrix a, matrix b) {
+  const matrix out = unfilled_matrix(p->ctx, a.rows, a.columns);
+  for (int k = 0; k < a.columns; k++)
+    vector_multiply(a.rows, column_of(a, k), column_of(b, k), column_of(out, k));
+  return out;
+}
+
+static void assess(const problem *p, matrix costs, matrix means, candidate *c) {
+  const context *ctx = p->ctx;
+  const int n = costs.rows;
+  const matrix errors = difference(ctx, p->truth.y, means);
+  matrix explained = difference(ctx, c->stand_in, means);
+  /* For a mean of two samples, a constant in the stand-in cancels. */
+  if (p->proxy.x.columns == 1 && p->input->intercept >= 0 && !p->pooled)
+    explained = centered(p, explained);
+  const matrix costed = times(p, costs, explained);
+  const double variance = vector_sum(n, row_dots(ctx, costed, explained));
+  const double covariance = vector_sum(n, row_dots(ctx, costed, errors));
+  c->lambda = variance > 0 && isfinite(variance) ? clamp(covariance / variance, 0, 1) : 0;
+  if (c->lambda > 0) matrix_add_scaled(-c->lambda, explained, errors);
+  const matrix losses =
+      unit_totals(p, matrix_view(row_dots(ctx, times(p, costs, errors), errors), n, 1));
+  c->losses = losses.values;
+  c->loss = vector_sum(losses.rows, losses.values);
+}
+
+/* Shares in proportion to prior x likelihood x lambda, as if the errors were normal, for every unit
+   left out in turn (a row each) and then for none (the last row). */
+static matrix candidate_shares(const problem *p, const candidate *candidates, int count,
+                               double evidence) {
+  const int units = unit_count(p);
+  const matrix shares = new_matrix(p->ctx, units + 1, count);
+  double *least = new_doubles(p->ctx, (size_t)units + 1),
+         *total = new_doubles(p->ctx, (size_t)units + 1);
+  double scale = 0;
+  for (int c = 0; c < count; c++) scale = fmax(scale, candidates[c].loss);
+  vector_fill(units + 1, INFINITY, least);
+  for (int c = 0; c < count; c++) {
+    double *loss = column_of(shares, c);
+    vector_affine(units, candidates[c].losses, candidates[c].loss, -1, loss);
+    loss[units] = candidates[c].loss;
+    vector_clamp(units + 1, loss, 1e-12 * scale + 1e-300, INFINITY, loss);
+    vector_log(units + 1, loss, loss);
+    for (int u = 0; u <= units; u++) least[u] = loss[u] < least[u] ? loss[u] : least[u];
+  }
+  for (int c = 0; c < count; c++) {
+    double *share = column_of(shares, c);
+    vector_subtract(units + 1, share, least, share);
+    vector_affine(units + 1, share, candidates[c].log_prior / evidence, -evidence, share);
+    vector_exp(units + 1, share, share);
+    vector_affine(units + 1, share, 0, candidates[c].lambda + 1e-200, share);
+    vector_add_scaled(units + 1, 1, share, total);
+  }
+  for (int u = 0; u <= units; u++) total[u] = 1 / total[u];
+  scale_rows(total, shares, shares);
+  return shares;
+}
+
+/* Half the effective number of rows, as in a normal log likelihood. */
+static double weight_of_evidence(const problem *p, matrix costs) {
+  const matrix ones = new_matrix(p->ctx, costs.columns, 1);
+  matrix_fill(1, ones);
+  const double *row_costs = multiply(p->ctx, costs, ones).values;
+  const double total = vector_sum(costs.rows, row_costs);
+  return total > 0 ? 0.5 * total * total / vector_dot(costs.rows, row_costs, row_costs) : 1;
+}
+
+static candidate direct_candidate(const problem *p, int which) {
+  predictor alone = {.model_family = p->predictor.model_family,
+                     .pilot = p->predictor.pilot,
+                     .threshold = p->predictor.threshold,
+                     .direct_shares = new_matrix(p->ctx, p->input->predictions, 1)};
+  alone.direct_shares.values[which] = 1;
+  /* A prediction taken as it is costs nothing to estimate, so it is preferred when labels are few.
+   */
+  return (candidate){.stand_in = predict_rows(p->ctx, &alone, &p->input->labeled, p->loaded),
+                     .log_prior = 2};
+}
+
+/* The labeled rows' blend. Leaving a unit out moves the shares, which then act on centred values so
+   that the origin of a prediction plays no part. */
+static matrix blend_labeled(const problem *p, const candidate *candidates, matrix shares) {
+  const int n = labeled_count(p), units = unit_count(p);
+  const matrix blend = new_matrix(p->ctx, n, p->truth.y.columns);
+  const matrix row_shares = spread_to_rows(p, row_range(shares, 0, units));
+  double *change = new_doubles(p->ctx, (size_t)n);
+  for (int c = 0; c < shares.columns; c++) {
+    const double share = *cell(shares, units, c);
+    if (candidates[c].lambda == 0 && share < 1e-100) continue;
+    const matrix deviations = centered(p, candidates[c].stand_in);
+    vector_affine(n, column_of(row_shares, c), share, 1, change);
+    scale_rows(change, deviations, deviations);
+    matrix_add_scaled(share, candidates[c].stand_in, blend);
+    matrix_add_scaled(1, deviations, blend);
+  }
+  return blend;
+}
+
+void recalibrate(problem *p, matrix reference) {
+  const context *ctx = p->ctx;
+  const int direct = p->input->predictions, units = unit_count(p);
+  recalibration learned[MOST_RECALIBRATIONS];
+  const int count = direct + fit_recalibrations(p, &p->predictor.basis, learned);
+  candidate *candidates = allocate_zeroed(ctx, (size_t)count, sizeof(candidate));
+  const matrix costs = error_costs(p), means = fitted_means(ctx, &p->proxy, reference);
+  for (int c = 0; c < count; c++) {
+    candidates[c] =
+        c < direct ? direct_candidate(p, c) : (candidate){.stand_in = learned[c - direct].held_out};
+    assess(p, costs, means, candidates + c);
+  }
+  const matrix shares = candidate_shares(p, candidates, count, weight_of_evidence(p, costs));
+  p->proxy.y = blend_labeled(p, candidates, shares);
+
+  const int classes = class_count(p), width = basis_width(&p->predictor.basis, &p->input->labeled);
+  predictor *out = &p->predictor;
+  out->coefficients = column_range(new_matrix(ctx, width, (count - direct) * classes), 0, 0);
+  out->learned_shares = row_range(new_matrix(ctx, count - direct, 1), 0, 0);
+  for (int c = 0; c < count; c++) {
+    const double share = *cell(shares, units, c);
+    if (c < direct) {
+      out->direct_shares.values[c] = share;
+    } else if (share > 1e-14) {
+      out->learned_shares.values[out->learned_shares.rows++] = share;
+      matrix_assign(learned[c - direct].coefficients,
+                    column_range(out->coefficients, out->coefficients.columns, classes));
+      out->coefficients.columns += classes;
+    }
+  }
+}

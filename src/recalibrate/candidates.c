@@ -1,0 +1,97 @@
+#include "recalibrate/candidates.h"
+
+#include <math.h>
+
+#include "core/order.h"
+#include "core/vectors.h"
+#include "inference/fitted.h"
+#include "recalibrate/ridge.h"
+
+/* Prior standard deviations by kind of feature; zero leaves the kind out. They are in units of the
+   noise for a linear outcome, and on the link scale otherwise. */
+typedef struct {
+  double spread[FEATURE_KINDS];
+  double other_class; /* for a prediction of one class in the fit of another */
+} prior;
+
+/* constant, covariate, class, linear, rank, bend, interaction */
+static const prior linear_priors[MOST_RECALIBRATIONS] = {
+    {{30, 30, 10, 30, 0, 0, 0}, 0},   {{30, 30, 1, 0, 30, 0, 0}, 0},
+    {{30, 30, 3, 3, 3, 0.3, 0.1}, 0}, {{30, 30, 3, 30, 30, 3, 1}, 0},
+    {{30, 0.1, 0.3, 1, 0, 0, 0}, 0},
+};
+static const prior link_priors[MOST_RECALIBRATIONS] = {
+    {{10, 1.5, 3, 4, 0, 0, 0}, 1},     {{10, 1, 2, 0, 4, 0, 0}, 0.3},
+    {{10, 1, 3, 2, 2, 0.3, 0.1}, 0.6}, {{10, 2, 4, 3, 3, 1, 0.5}, 2},
+    {{10, 0.2, 3, 3, 0, 0, 0}, 0.3},
+};
+
+static ridge_sample describe_sample(const problem *p) {
+  const int n = labeled_count(p);
+  double *weights = copy_doubles(p->ctx, p->outcome_weights, (size_t)n);
+  vector_affine(n, weights, 0, 1 / vector_dot(n, weights, weights), weights);
+  ridge_sample sample = {.family = p->input->outcome_family, .weights = weights};
+  if (is_clustered(p)) {
+    sample.cluster = p->groups;
+    sample.by_cluster =
+        sorting_order(p->ctx, role_columns(&p->input->labeled, p->loaded, ROLE_GROUP).values, n);
+  }
+  return sample;
+}
+
+static double prior_spread(const problem *p, const feature_set *features, const prior *belief,
+                           int j, int class_fitted) {
+  const double spread = belief->spread[features->kinds[j]];
+  const int named = features->sources[j] >= 0 ? p->input->naming[features->sources[j]] : -1;
+  return named >= 0 && named != class_fitted ? fmin(spread, belief->other_class) : spread;
+}
+
+/* Fits one class, on the features scaled by their prior spreads. */
+static bool fit_class(const problem *p, const ridge_sample *sample, const feature_set *features,
+                      const prior *belief, int k, matrix y, matrix coefficients, double *held_out) {
+  const context *ctx = p->ctx;
+  const int n = y.rows, count = features->values.columns;
+  matrix selection = column_range(new_matrix(ctx, count, count), 0, 0);
+  for (int j = 0; j < count; j++) {
+    const double spread = prior_spread(p, features, belief, j, k);
+    if (spread > 0) *cell(selection, j, selection.columns++) = spread;
+  }
+  const double mean = vector_dot(n, p->outcome_weights, y.values);
+  const double level = sample->family->is_linear ? mean : 0;
+  const matrix centered = new_matrix(ctx, n, 1), theta = new_matrix(ctx, selection.columns, 1);
+  vector_affine(n, y.values, level, 1, centered.values);
+  const double start = sample->family->link(mean - level);
+  theta.values[0] = isfinite(start) ? start / selection.values[0] : 0;
+  if (!fit_ridge(ctx, sample, multiply(ctx, features->values, selection), centered, theta,
+                 held_out))
+    return false;
+  multiply_into(features->combination, multiply(ctx, selection, theta), coefficients);
+  coefficients.values[0] += level;
+  vector_affine(n, held_out, -level, 1, held_out);
+  return true;
+}
+
+int fit_recalibrations(const problem *p, basis *shared, recalibration *out) {
+  const context *ctx = p->ctx;
+  const ridge_sample sample = describe_sample(p);
+  const feature_set features = build_features(ctx, sample.family, &p->input->labeled, p->loaded);
+  const prior *priors = sample.family->is_linear ? linear_priors : link_priors;
+  const matrix y = with_baseline(ctx, p->truth.family, p->truth.y);
+  *shared = features.basis;
+  int count = 0;
+  for (int c = 0; c < MOST_RECALIBRATIONS; c++) {
+    const matrix coefficients = new_matrix(ctx, features.combination.rows, y.columns);
+    const matrix linear = new_matrix(ctx, y.rows, y.columns);
+    bool fitted = true;
+    for (int k = 0; k < y.columns && fitted; k++) {
+      const void *mark = ctx->mark();
+      fitted = fit_class(p, &sample, &features, priors + c, k, column_range(y, k, 1),
+                         column_range(coefficients, k, 1), column_of(linear, k));
+      ctx->release(mark);
+    }
+    if (fitted)
+      out[count++] = (recalibration){coefficients,
+                                     recalibrated_means(sample.family, p->truth.y.columns, linear)};
+  }
+  return count;
+}
