@@ -136,11 +136,12 @@ summarise_sums <- function(predictor, sums) {
     ratio <- source$own_variance * mean[, 1L] / source$mean_slope / rowSums(variance)
     source$effective_rows * pmin(ratio, 1, na.rm = TRUE)
   }, predictor$sources, variances, means))
-  units <- min(vapply(predictor$sources, `[[`, 0, "units"))
+  # Uneven weights cost a variance more degrees of freedom than they cost a mean rows.
+  source_df <- pmax(pmin(min(vapply(predictor$sources, `[[`, 0, "units")) - 1, source_rows / 2), 1)
   c(subgroup_labels(sums$tables), list(
     estimate = deviation + rep(predictor_center(predictor), each = length(total)),
     source_variance = Reduce(`+`, Map(`*`, predictor$signs^2, variances)),
-    source_rows = source_rows, source_units = units, basis_means = means,
+    source_rows = source_rows, source_df = source_df,
     target_variance = pmax(spread, 0) / total^2 * sums$rows / max(sums$rows - 1, 1),
     target_rows = target_rows, target_df = pmax(target_rows - 1, 1),
     unaudited = unaudited_cells(predictor$sources, sums$tables),

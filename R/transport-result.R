@@ -1,8 +1,8 @@
 #' Assemble the result of transport(), and warn about what is fragile in it
 #' @param results A list, named by target. Each has, with an entry or row for each subgroup:
 #'   `variable`, `level`; the matrices `estimate`, `source_variance` and `target_variance`, with a
-#'   column for each output; the effective `source_rows` and `target_rows`; `target_df`; and perhaps
-#'   `unaudited` or `lacking`. Each also has `source_units` and `diagnostics`.
+#'   column for each output; the effective `source_rows` and `target_rows`; `source_df` and
+#'   `target_df`; and perhaps `unaudited` or `lacking`. Each also has `diagnostics`.
 #' @param about A list of `method`, `quantity`, `is_proportion` and perhaps `classes`.
 #' @param alpha Number.
 #' @noRd
@@ -36,9 +36,8 @@ result_columns <- function(result, name, about, alpha) {
   variance <- source + flat(result$target_variance)
   share <- ifelse(variance > 0, source / variance, 1)
 
-  # Satterthwaite's rule. Uneven weights cost a variance more degrees of freedom than a mean.
-  source_df <- pmax(pmin(result$source_units - 1, result$source_rows / 2), 1)
-  df <- 1 / (share^2 / each(source_df) + (1 - share)^2 / each(result$target_df))
+  # Satterthwaite's rule
+  df <- 1 / (share^2 / each(result$source_df) + (1 - share)^2 / each(result$target_df))
   critical <- stats::qt(1 - alpha / 2, df)
   error <- sqrt(variance)
   if (about$is_proportion) {

@@ -67,13 +67,12 @@ weight_to_target <- function(source, boosted, settings, target, by) {
     weighted_subgroup(source, boosted, target, model, seq_along(pooled$in_target) %in% rows)
   })
   result <- do.call(Map, c(list(rbind), estimates))
-  vectors <- c("source_rows", "target_rows", "target_df", "lacking")
+  vectors <- c("source_rows", "source_df", "target_rows", "target_df", "lacking")
   result[vectors] <- lapply(result[vectors], drop)
   if (!is.null(boosted)) {
     result$unaudited <- unaudited_cells(list(boosted$summary), tables)[is_wanted]
   }
   c(result, lapply(subgroup_labels(tables), `[`, is_wanted), list(
-    source_units = length(unique(source$units)),
     diagnostics = diagnose_weighting(source, target, overall$odds[!pooled$in_target])
   ))
 }
@@ -99,6 +98,7 @@ weighted_subgroup <- function(source, boosted, target, model, is_member) {
   target_shares <- target$weights * is_member[in_target]
   target_shares <- target_shares / sum(target_shares)
   unseen_variance <- 0
+  total_shares <- shares
   if (!is.null(boosted)) {
     deviations <- target$predicted$deviations
     average <- drop(crossprod(target_shares, deviations))
@@ -108,6 +108,7 @@ weighted_subgroup <- function(source, boosted, target, model, is_member) {
     influence <- influence + through$weights * source$outcome
     inflation <- pmax(matrix(inflation, length(inflation), ncol(influence)), boosted$inflations)
     unseen_variance <- through$unseen_variance
+    total_shares <- shares + through$weights
   }
   is_lacking <- !has_source && is.null(boosted)
   unknown <- if (is_lacking) NA else 0
@@ -117,8 +118,16 @@ weighted_subgroup <- function(source, boosted, target, model, is_member) {
     source_variance = unknown + unseen_variance +
       colSums((inflation * rowsum(influence, source$units, reorder = FALSE))^2),
     source_rows = if (has_source) effective_rows(shares) else 0,
+    source_df = variance_df(rowsum(total_shares, source$units, reorder = FALSE)),
     target_rows = effective_rows(target_shares), lacking = is_lacking
   )
+}
+
+#' The degrees of freedom of a weighted sum's variance, if every unit were equally noisy
+#' @param weights Numeric vector with an entry for each unit.
+#' @noRd
+variance_df <- function(weights) {
+  max(effective_rows(weights^2) - 1, 1, na.rm = TRUE)
 }
 
 #' Influence values once the sample's total weight is held fixed
