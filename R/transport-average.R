@@ -94,23 +94,43 @@ target_sums <- function(rows, weights, tables) {
   weighted <- weights * rows$deviations
   moments <- cbind(weights, weights^2, weighted, weights * weighted, weighted^2)
   outputs <- seq_len(ncol(weighted))
-  tables <- lapply(tables, function(table) {
-    sums <- if (table$count == 1L) t(colSums(moments)) else rowsum(moments, table$codes)
+  sum_table <- function(table) {
+    is_whole <- table$count == 1L
+    sums <- if (is_whole) t(colSums(moments)) else rowsum(moments, table$codes)
     part <- function(columns) unname(sums[, columns, drop = FALSE])
-    bases <- lapply(rows$sources, function(source) {
+    bases <- lapply(unname(rows$sources), function(source) {
+      if (is_whole) {
+        return(t(basis_cross_product(source$basis, weights * source$slopes)))
+      }
       basis_group_sums(source$basis, weights * source$slopes, table$codes, table$count)
     })
     list(
       cells = table$cells,
-      linear = c(list(weight = part(1L), value = part(2L + outputs)), unname(bases)),
+      linear = c(list(weight = part(1L), value = part(2L + outputs)), bases),
       quadratic = list(
         weight = part(2L), value = part(2L + length(outputs) + outputs),
         square = part(2L + 2L * length(outputs) + outputs)
       )
     )
-  })
+  }
+  subgroups <- lapply(tables[-1L], sum_table)
+  overall <- if (length(subgroups)) {
+    pool_cells(subgroups[[1L]], cross_groupings(list(), tables[[2L]]$count))
+  } else {
+    sum_table(tables[[1L]])
+  }
+  tables <- c(list(overall = overall), subgroups)
   atoms <- lapply(rows$sources, function(source) drop(basis_cross_product(source$atoms, weights)))
   list(rows = length(weights), scale = scale, tables = tables, atoms = atoms)
+}
+
+#' Add up the rows of a table of sums
+#' @param table One of the `tables` of [target_sums()].
+#' @param into Result of [cross_groupings()], with a code for each of its rows.
+#' @noRd
+pool_cells <- function(table, into) {
+  pool <- function(sums) lapply(sums, function(x) unname(rowsum(x, into$codes)))
+  list(cells = into$cells, linear = pool(table$linear), quadratic = pool(table$quadratic))
 }
 
 #' From a whole target's sums to its estimates, variances and diagnostics

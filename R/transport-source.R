@@ -82,7 +82,7 @@ source_columns <- function(features, groups, predictions = NULL) {
 #' @noRd
 correction_slopes <- function(summary, predictions) {
   if (summary$is_proportion && ncol(predictions) == 1L) {
-    pmax(drop(predictions * (1 - predictions)), 0.01)
+    pmax.int(predictions * (1 - predictions), 0.01)
   } else {
     rep(1, nrow(predictions))
   }

@@ -87,7 +87,7 @@ cross_groupings <- function(groupings, rows) {
   for (name in names(groupings)) {
     values <- groupings[[name]]$values
     crossed <- (codes - 1) * length(values) + groupings[[name]]$codes
-    present <- sort(unique(crossed))
+    present <- if (length(cells)) sort(unique(crossed)) else seq_along(values)
     count <- length(present)
     if (count > most_cells) {
       abort_rectify("subgroups", c(
@@ -95,7 +95,7 @@ cross_groupings <- function(groupings, rows) {
         i = "Use coarser groups in {.arg by}."
       ))
     }
-    codes <- match(crossed, present)
+    codes <- if (length(cells)) match(crossed, present) else groupings[[name]]$codes
     cells <- lapply(cells, `[`, (present - 1) %/% length(values) + 1)
     cells[[name]] <- values[(present - 1) %% length(values) + 1]
   }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/simd.h"
 #include "core/vectors.h"
 
 void basis_prepare(const context *ctx, basis *b) {
@@ -10,39 +11,48 @@ void basis_prepare(const context *ctx, basis *b) {
   vector_fill(BLOCK_ROWS, 1, b->atom_scratch.values);
 }
 
-static void fill_factor_atom(const basis_atom *atom, const int *rows, int count, double *out) {
-  if (atom->level == ATOM_MISSING)
-    for (int i = 0; i < count; i++) out[i] = atom->codes[rows[i]] < 1;
-  else
-    for (int i = 0; i < count; i++) out[i] = atom->codes[rows[i]] == atom->level;
+/* Both fill a whole block, so `codes` and `x` must have BLOCK_ROWS entries. */
+KERNEL(fill_factor_atom, (int level, const int *codes, double *out), (level, codes, out)) {
+  const vector one = SPLAT(1.0), zero = SPLAT(0.0), wanted = SPLAT((double)level);
+  for (int i = 0; i < BLOCK_ROWS; i += LANES) {
+    const vector code = {codes[i], codes[i + 1], codes[i + 2], codes[i + 3]};
+    STORE(out + i, SELECT(level == ATOM_MISSING ? code < one : code == wanted, one, zero));
+  }
 }
 
-static void fill_number_atom(const basis_atom *atom, double limit, const int *rows, int count,
-                             double *out) {
-  for (int i = 0; i < count; i++) {
-    const double x = atom->numbers[rows[i]];
-    out[i] = isfinite(x) ? x : atom->center;
+KERNEL(fill_number_atom, (basis_atom atom, double limit, const double *x, double *out),
+       (atom, limit, x, out)) {
+  const vector one = SPLAT(1.0), zero = SPLAT(0.0), high = SPLAT(limit), low = -high;
+  const double per_scale = 1 / atom.scale;
+  for (int i = 0; i < BLOCK_ROWS; i += LANES) {
+    const vector_bits is_finite = LOAD(x + i) * zero == zero;
+    const vector z = SELECT(is_finite, (LOAD(x + i) - atom.center) * per_scale, zero);
+    if (atom.level == ATOM_VALUE)
+      STORE(out + i, SELECT(z < low, low, SELECT(z > high, high, z)));
+    else if (atom.level == ATOM_MISSING)
+      STORE(out + i, SELECT(is_finite, zero, one));
+    else
+      STORE(out + i, SELECT((z < SPLAT(atom.lower)) | (z > SPLAT(atom.upper)), one, zero));
   }
-  vector_affine(count, out, atom->center, 1 / atom->scale, out);
-  if (atom->level == ATOM_VALUE)
-    vector_clamp(count, out, -limit, limit, out);
-  else if (atom->level == ATOM_MISSING)
-    for (int i = 0; i < count; i++) out[i] = !isfinite(atom->numbers[rows[i]]);
-  else
-    for (int i = 0; i < count; i++) out[i] = (out[i] < atom->lower) | (out[i] > atom->upper);
 }
 
 matrix basis_block(const context *ctx, const basis *b, const int *order, int first, int count) {
   ctx->poll();
-  int rows[BLOCK_ROWS];
-  for (int i = 0; i < count; i++) rows[i] = order ? order[first + i] : first + i;
+  const bool in_place = !order && count == BLOCK_ROWS;
+  int rows[BLOCK_ROWS], codes[BLOCK_ROWS] = {0};
+  double numbers[BLOCK_ROWS] = {0};
+  const int gathered = in_place ? 0 : count;
+  for (int i = 0; i < gathered; i++) rows[i] = order ? order[first + i] : first + i;
   for (int a = 0; a < b->atom_count; a++) {
-    const basis_atom *atom = &b->atoms[a];
+    const basis_atom atom = b->atoms[a];
     double *out = column_of(b->atom_scratch, a + 1);
-    if (atom->codes)
-      fill_factor_atom(atom, rows, count, out);
-    else
-      fill_number_atom(atom, b->limit, rows, count, out);
+    if (atom.codes) {
+      for (int i = 0; i < gathered; i++) codes[i] = atom.codes[rows[i]];
+      fill_factor_atom(atom.level, in_place ? atom.codes + first : codes, out);
+    } else {
+      for (int i = 0; i < gathered; i++) numbers[i] = atom.numbers[rows[i]];
+      fill_number_atom(atom, b->limit, in_place ? atom.numbers + first : numbers, out);
+    }
   }
   for (int j = 0; j < b->columns; j++) {
     const int *term = b->terms + 2 * (size_t)j;
