@@ -31,15 +31,22 @@
 #' coef(lm(Y ~ X1, unlabeled))
 #' coef(lm(f ~ X1, unlabeled))
 #' @export
-simdat <- function(n = c(300, 300, 300), effect = 1,
-                   sigma_Y = 1, # nolint: object_name_linter.
-                   model = "ols", shift = 0, scale = 1) {
+simdat <- function(
+  n = c(300, 300, 300),
+  effect = 1,
+  sigma_Y = 1, # nolint: object_name_linter.
+  model = "ols",
+  shift = 0,
+  scale = 1
+) {
   continuous <- c("mean", "quantile", "ols")
   check_choice(model, "model", c(continuous, "logistic", "poisson", "multinomial"))
   if (!is.numeric(n) || length(n) != 3L) {
     abort_argument(n, "n", "three numbers: the training, labeled and unlabeled rows")
   }
-  for (i in 1:3) check_number(n[[i]], sprintf("n[%d]", i), as.integer(i == 1L), 1e8, whole = TRUE)
+  for (i in 1:3) {
+    check_number(n[[i]], sprintf("n[%d]", i), as.integer(i == 1L), 1e8, whole = TRUE)
+  }
   largest <- 1e100
   largest_effect <- if (model == "poisson") 3 else largest
   check_number(effect, "effect", -largest_effect, largest_effect)

@@ -70,12 +70,20 @@
 #' @export
 study_data <- function(name, folder = Sys.getenv("RECTIFY_DATA_DIR")) {
   readers <- list(
-    verbal_autopsy = read_verbal_autopsy, nhanes = read_nhanes, nhis = read_nhis,
-    pew_optin = read_pew_optin, pew_population = read_pew_population, politeness = read_politeness
+    verbal_autopsy = read_verbal_autopsy,
+    nhanes = read_nhanes,
+    nhis = read_nhis,
+    pew_optin = read_pew_optin,
+    pew_population = read_pew_population,
+    politeness = read_politeness
   )
   check_choice(if (!missing(name)) name, "name", names(readers))
-  if (!rlang::is_string(folder)) abort_argument(folder, "folder", "the path of a folder")
-  if (!nzchar(folder)) folder <- file.path(tempdir(), "rectify")
+  if (!rlang::is_string(folder)) {
+    abort_argument(folder, "folder", "the path of a folder")
+  }
+  if (!nzchar(folder)) {
+    folder <- file.path(tempdir(), "rectify")
+  }
   manifest <- utils::read.csv(system.file("extdata", "manifest.csv", package = "rectify"))
   readers[[name]](function(path) study_file(manifest[manifest$path == path, ], folder))
 }
@@ -89,10 +97,13 @@ study_file <- function(entry, folder) {
   if (!file.exists(path)) {
     download_study_file(entry, path)
   } else if (!has_checksum(path, entry)) {
-    abort_rectify("checksum", c(
-      "{.file {path}} is not the file that was expected: its checksum differs.",
-      i = "Delete it, and it will be downloaded again."
-    ))
+    abort_rectify(
+      "checksum",
+      c(
+        "{.file {path}} is not the file that was expected: its checksum differs.",
+        i = "Delete it, and it will be downloaded again."
+      )
+    )
   }
   path
 }
@@ -117,9 +128,12 @@ download_study_file <- function(entry, path) {
   dir.create(dirname(path), showWarnings = FALSE, recursive = TRUE)
   outcome <- tryCatch(
     utils::download.file(entry$url, partial, mode = "wb", quiet = TRUE),
-    warning = identity, error = identity
+    warning = identity,
+    error = identity
   )
-  if (inherits(outcome, "condition")) fail(outcome)
+  if (inherits(outcome, "condition")) {
+    fail(outcome)
+  }
   if (!has_checksum(partial, entry)) {
     abort_rectify("checksum", c("{.url {entry$url}} gave the wrong checksum.", i = way_out))
   }

@@ -5,13 +5,16 @@ read_verbal_autopsy <- function(locate) {
   causes <- c("aids-tb", "communicable", "external", "maternal", "non-communicable")
   models <- c(nb = "NB", knn = "KNN", svm = "SVM", bert = "bert", gpt4 = "gpt4_zs")
   sites <- c("ap", "bohol", "dar", "mexico", "pemba", "up")
-  deaths <- do.call(rbind, lapply(sites, function(site) {
-    files <- lapply(models, function(model) {
-      utils::read.csv(locate(sprintf("verbal_autopsy/%s_%s.csv", site, model)))
+  deaths <- do.call(
+    rbind,
+    lapply(sites, function(site) {
+      files <- lapply(models, function(model) {
+        utils::read.csv(locate(sprintf("verbal_autopsy/%s_%s.csv", site, model)))
+      })
+      # Four of the BERT files have the prediction in place of the true cause.
+      data.frame(site, age = files$nb$X, cause = files$nb$Y, lapply(files, `[[`, "Y_hat"))
     })
-    # Four of the BERT files have the prediction in place of the true cause.
-    data.frame(site, age = files$nb$X, cause = files$nb$Y, lapply(files, `[[`, "Y_hat"))
-  }))
+  )
   deaths$site <- factor(deaths$site, sites)
   coded <- c("cause", "nb", "knn", "svm", "bert")
   deaths[coded] <- lapply(deaths[coded], factor, 0:4, causes)
@@ -30,7 +33,8 @@ read_nhanes <- function(locate) {
   records <- readLines(locate("nhanes/mortality.dat"))
   records <- records[substr(records, 15L, 15L) == "1"] # eligible for linkage
   follow_up <- data.frame(
-    SEQN = as.integer(substr(records, 1L, 6L)), died = substr(records, 16L, 16L) == "1",
+    SEQN = as.integer(substr(records, 1L, 6L)),
+    died = substr(records, 16L, 16L) == "1",
     months = as.integer(substr(records, 43L, 45L))
   )
   people <- merge(merge(people, saved$nhanes3, by = "SEQN"), follow_up, by = "SEQN")
@@ -39,10 +43,14 @@ read_nhanes <- function(locate) {
     died_15y = as.integer(people$died & people$months <= 180L),
     died_9y = as.integer(people$died & people$months <= 108L),
     health_demographics(people$age, people$gender == 2, people$ethnicity),
-    education = factor(people$education, 1:5, schooling), health = as.integer(people$health),
+    education = factor(people$education, 1:5, schooling),
+    health = as.integer(people$health),
     smoking = factor(as.integer(people$SMOKE), 1:3, c("never", "former", "current")),
-    poverty_ratio = as.vector(people$poverty_ratio), bmi = as.vector(people$bmi),
-    weight = people$WTPFHX6, stratum = as.integer(people$SDPSTRA6), psu = as.integer(people$SDPPSU6)
+    poverty_ratio = as.vector(people$poverty_ratio),
+    bmi = as.vector(people$bmi),
+    weight = people$WTPFHX6,
+    stratum = as.integer(people$SDPSTRA6),
+    psu = as.integer(people$SDPPSU6)
   )
 }
 
@@ -52,11 +60,13 @@ read_nhis <- function(locate) {
   people <- utils::read.table(locate("nhis/nhis.txt"), header = TRUE)
   people <- people[people$elig_wt > 0, ]
   data.frame(
-    died_9y = people$mtlty, health_demographics(people$age, people$sex == 1L, people$race),
+    died_9y = people$mtlty,
+    health_demographics(people$age, people$sex == 1L, people$race),
     education = factor(people$educ, 1:3, c("up to high school", "some college", "college")),
     health = people$health,
     smoking = factor(people$smk1, 1:5, c("never", "former", "former", "current", "current")),
-    bmi = people$bmi, weight = people$elig_wt
+    bmi = people$bmi,
+    weight = people$elig_wt
   )
 }
 
@@ -68,7 +78,8 @@ read_nhis <- function(locate) {
 health_demographics <- function(age, female, race) {
   age_groups <- c("18-24", "25-44", "45-64", "65-69", "70-74", "75+")
   data.frame(
-    age = as.integer(age), age_group = cut(age, c(0, 24, 44, 64, 69, 74, Inf), age_groups),
+    age = as.integer(age),
+    age_group = cut(age, c(0, 24, 44, 64, 69, 74, Inf), age_groups),
     sex = factor(female, c(FALSE, TRUE), c("male", "female")),
     race = factor(race, 1:4, c("White", "Black", "Hispanic", "Other"))
   )
@@ -109,7 +120,8 @@ read_politeness <- function(locate) {
   data.frame(
     polite = requests$Prediction_human,
     gpt4o = factor(requests$Prediction_gpt.4o, c("impolite", "polite")),
-    confidence = requests$Confidence_gpt.4o, text = requests$Text,
+    confidence = requests$Confidence_gpt.4o,
+    text = requests$Text,
     stats::setNames(features, tolower(names(features)))
   )
 }

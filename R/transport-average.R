@@ -16,7 +16,9 @@
 #' @noRd
 average_over_targets <- function(predictor, target, by, weights, alpha) {
   check_number(alpha, "alpha", 0, 1, open = TRUE)
-  for (source in predictor$sources) check_source_summary(source)
+  for (source in predictor$sources) {
+    check_source_summary(source)
+  }
   by <- read_by(by)
   results <- map_targets(target, weights, function(one, weights) {
     average_over_target(predictor, one, by, weights)
@@ -29,21 +31,34 @@ average_over_targets <- function(predictor, target, by, weights, alpha) {
 #' @return One target's part of what [new_transport()] takes.
 #' @noRd
 average_over_target <- function(predictor, target, by, weights) {
+  if (is_partitions(target)) {
+    return(summarise_sums(predictor, partitioned_sums(predictor, target, by, weights)))
+  }
   target <- read_target(target, weights)
-  check_target_rows(length(target$weights))
-  tables <- subgroup_tables(by, evaluate_by(by, target$data, "target"), length(target$weights))
-  rows <- predict_rows(predictor, predictor$evaluate(target$data))
-  result <- summarise_sums(predictor, target_sums(rows, target$weights, tables))
+  summed <- sum_target(predictor, target, by)
+  result <- summarise_sums(predictor, summed$sums)
   if (!is.null(target$design)) {
-    variances <- unlist(recursive = FALSE, lapply(tables, function(table) {
-      lapply(split(seq_along(table$codes), table$codes), function(members) {
-        design_variance(target, rows$deviations, if (length(table$cells)) members)
-      })
-    }))
+    variances <- lapply(subgroup_members(summed$tables), function(members) {
+      design_variance(target, summed$deviations, members)
+    })
     result$target_variance <- do.call(rbind, lapply(variances, `[[`, "variance"))
     result$target_df <- vapply(variances, `[[`, 0, "df")
   }
   result
+}
+
+#' @inheritParams average_over_target
+#' @param target Result of [read_target()].
+#' @return A list of the `sums`, and of the rows' `deviations` and subgroup `tables`.
+#' @noRd
+sum_target <- function(predictor, target, by) {
+  tables <- subgroup_tables(by, evaluate_by(by, target$data, "target"), length(target$weights))
+  rows <- predict_rows(predictor, predictor$evaluate(target$data))
+  list(
+    sums = target_sums(rows, target$weights, tables),
+    deviations = rows$deviations,
+    tables = tables
+  )
 }
 
 #' Each row's corrected prediction
@@ -54,23 +69,32 @@ average_over_target <- function(predictor, target, by, weights) {
 #' @noRd
 predict_rows <- function(predictor, evaluated) {
   rows <- NROW(evaluated[[1L]]$predictions)
-  sources <- Map(function(summary, evaluated, sign) {
-    predictions <- as.matrix(evaluated$predictions)
-    columns <- source_columns(evaluated$features, evaluated$groups, predictions)
-    matches <- length(columns) == length(summary$variables$name) &&
-      ncol(predictions) == length(summary$center)
-    if (!matches) abort_malformed("source$variables")
-    basis <- bind_basis(summary$atoms, summary$terms, columns, rows)
-    slopes <- correction_slopes(summary, predictions)
-    deviations <- predictions - rep(summary$center, each = rows)
-    if (!isTRUE(predictor$uncorrected)) {
-      deviations <- deviations + slopes * basis_multiply(basis, summary$coefficients)
-    }
-    list(
-      deviations = sign * deviations, basis = basis, slopes = slopes,
-      atoms = bind_basis(summary$atoms, NULL, columns, rows)
-    )
-  }, predictor$sources, evaluated, predictor$signs)
+  sources <- Map(
+    function(summary, evaluated, sign) {
+      predictions <- as.matrix(evaluated$predictions)
+      columns <- source_columns(evaluated$features, evaluated$groups, predictions)
+      matches <- length(columns) == length(summary$variables$name) &&
+        ncol(predictions) == length(summary$center)
+      if (!matches) {
+        abort_malformed("source$variables")
+      }
+      basis <- bind_basis(summary$atoms, summary$terms, columns, rows)
+      slopes <- correction_slopes(summary, predictions)
+      deviations <- predictions - rep(summary$center, each = rows)
+      if (!isTRUE(predictor$uncorrected)) {
+        deviations <- deviations + slopes * basis_multiply(basis, summary$coefficients)
+      }
+      list(
+        deviations = sign * deviations,
+        basis = basis,
+        slopes = slopes,
+        atoms = bind_basis(summary$atoms, NULL, columns, rows)
+      )
+    },
+    predictor$sources,
+    evaluated,
+    predictor$signs
+  )
   list(deviations = Reduce(`+`, lapply(sources, `[[`, "deviations")), sources = sources)
 }
 
@@ -108,7 +132,8 @@ target_sums <- function(rows, weights, tables) {
       cells = table$cells,
       linear = c(list(weight = part(1L), value = part(2L + outputs)), bases),
       quadratic = list(
-        weight = part(2L), value = part(2L + length(outputs) + outputs),
+        weight = part(2L),
+        value = part(2L + length(outputs) + outputs),
         square = part(2L + 2L * length(outputs) + outputs)
       )
     )
@@ -146,27 +171,45 @@ summarise_sums <- function(predictor, sums) {
   quadratic <- stacked("quadratic")
   total <- drop(linear$weight)
   deviation <- linear$value / total
-  spread <- quadratic$square - 2 * deviation * quadratic$value + deviation^2 * drop(quadratic$weight)
+  spread <- quadratic$square -
+    2 * deviation * quadratic$value +
+    deviation^2 * drop(quadratic$weight)
   target_rows <- total^2 / drop(quadratic$weight)
 
   means <- lapply(linear[-(1:2)], `/`, total)
   variances <- Map(correction_variances, predictor$sources, means)
-  source_rows <- do.call(pmin, Map(function(source, variance, mean) {
-    # As many rows as would give this variance if they were drawn from the subgroup itself.
-    ratio <- source$own_variance * mean[, 1L] / source$mean_slope / rowSums(variance)
-    source$effective_rows * pmin(ratio, 1, na.rm = TRUE)
-  }, predictor$sources, variances, means))
+  source_rows <- do.call(
+    pmin,
+    Map(
+      function(source, variance, mean) {
+        # As many rows as would give this variance if they were drawn from the subgroup itself.
+        ratio <- source$own_variance * mean[, 1L] / source$mean_slope / rowSums(variance)
+        source$effective_rows * pmin(ratio, 1, na.rm = TRUE)
+      },
+      predictor$sources,
+      variances,
+      means
+    )
+  )
   # Uneven weights cost a variance more degrees of freedom than they cost a mean rows.
   source_df <- pmax(pmin(min(vapply(predictor$sources, `[[`, 0, "units")) - 1, source_rows / 2), 1)
-  c(subgroup_labels(sums$tables), list(
-    estimate = deviation + rep(predictor_center(predictor), each = length(total)),
-    source_variance = Reduce(`+`, Map(`*`, predictor$signs^2, variances)),
-    source_rows = source_rows, source_df = source_df,
-    target_variance = pmax(spread, 0) / total^2 * sums$rows / max(sums$rows - 1, 1),
-    target_rows = target_rows, target_df = pmax(target_rows - 1, 1),
-    unaudited = unaudited_cells(predictor$sources, sums$tables),
-    diagnostics = diagnose_overlap(
-      predictor$sources, lapply(sums$atoms, `/`, total[1L]), sums$rows, 1 / total[1L]
+  c(
+    subgroup_labels(sums$tables),
+    list(
+      estimate = deviation + rep(predictor_center(predictor), each = length(total)),
+      source_variance = Reduce(`+`, Map(`*`, predictor$signs^2, variances)),
+      source_rows = source_rows,
+      source_df = source_df,
+      target_variance = pmax(spread, 0) / total^2 * sums$rows / max(sums$rows - 1, 1),
+      target_rows = target_rows,
+      target_df = pmax(target_rows - 1, 1),
+      unaudited = unaudited_cells(predictor$sources, sums$tables),
+      diagnostics = diagnose_overlap(
+        predictor$sources,
+        lapply(sums$atoms, `/`, total[1L]),
+        sums$rows,
+        1 / total[1L]
+      )
     )
-  ))
+  )
 }

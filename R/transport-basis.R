@@ -11,8 +11,13 @@ atom_levels <- c(value = 0L, missing = -1L, outside = -2L)
 #' @noRd
 new_atoms <- function(variable, level, center = 0, scale = 1, lower = 0, upper = 0, ...) {
   fields <- list(
-    variable = variable, level = unname(level), center = center, scale = scale, lower = lower,
-    upper = upper, ...
+    variable = variable,
+    level = unname(level),
+    center = center,
+    scale = scale,
+    lower = lower,
+    upper = upper,
+    ...
   )
   lapply(fields, rep_len, length(level))
 }

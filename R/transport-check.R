@@ -17,17 +17,28 @@ check_source_summary <- function(summary) {
 
   atoms <- summary[["atoms"]]
   types <- c(
-    variable = "integer", level = "integer", center = "double", scale = "double", lower = "double",
-    upper = "double", label = "character", kind = "character", outside = "double", mean = "double"
+    variable = "integer",
+    level = "integer",
+    center = "double",
+    scale = "double",
+    lower = "double",
+    upper = "double",
+    label = "character",
+    kind = "character",
+    outside = "double",
+    mean = "double"
   )
   require_part(
-    has_fields(atoms, types, "label") && all(atoms$variable %in% seq_along(variables$name)) &&
+    has_fields(atoms, types, "label") &&
+      all(atoms$variable %in% seq_along(variables$name)) &&
       all(is.finite(c(atoms$center, atoms$outside, atoms$mean, 1 / atoms$scale, atoms$scale))),
     "atoms"
   )
   terms <- summary[["terms"]]
   require_part(
-    is.integer(terms) && is.matrix(terms) && length(terms) > 0L &&
+    is.integer(terms) &&
+      is.matrix(terms) &&
+      length(terms) > 0L &&
       all(terms >= 0L & terms <= length(atoms$level)),
     "terms"
   )
@@ -39,7 +50,8 @@ check_source_summary <- function(summary) {
   require_part(is_shaped(summary[["coefficients"]], outputs), "coefficients")
   covariances <- summary[["covariances"]]
   require_part(
-    is.list(covariances) && length(covariances) == outputs &&
+    is.list(covariances) &&
+      length(covariances) == outputs &&
       all(vapply(covariances, is_shaped, NA, ncol(terms))),
     "covariances"
   )
@@ -51,6 +63,8 @@ check_source_summary <- function(summary) {
 #' @param optional Character vector of the fields that may hold `NA`.
 #' @noRd
 has_fields <- function(x, types, optional = character()) {
-  is.list(x) && identical(vapply(x, typeof, ""), types) && all(lengths(x) == length(x[[1L]])) &&
+  is.list(x) &&
+    identical(vapply(x, typeof, ""), types) &&
+    all(lengths(x) == length(x[[1L]])) &&
     !anyNA(x[setdiff(names(types), optional)], recursive = TRUE)
 }

@@ -43,10 +43,17 @@ describe_numbers <- function(x, variable) {
   }
   # The range is widened to a coarse grid, so that its ends are nobody's values.
   ends <- ceiling(4 * c(center - profile$lowest, profile$highest - center) / scale + 1) / 4
-  if (profile$observed < 3L * least_cell_rows) ends <- c(Inf, Inf)
+  if (profile$observed < 3L * least_cell_rows) {
+    ends <- c(Inf, Inf)
+  }
   often_missing <- length(x) - profile$observed >= least_cell_rows
   new_atoms(
-    variable, atom_levels, center, scale, -ends[1L], ends[2L],
+    variable,
+    atom_levels,
+    center,
+    scale,
+    -ends[1L],
+    ends[2L],
     label = NA_character_,
     kind = c(kind, if (often_missing && varies) "indicator" else "none", "none"),
     outside = c(0, !often_missing, 1)
@@ -68,8 +75,10 @@ describe_factor <- function(x, variable) {
   reference <- if (length(x) - sum(counts[kept]) < least_cell_rows) kept[1L] else 0L
   kept <- sort(kept)
   new_atoms(
-    variable, codes[kept],
-    label = c(levels(x), NA)[kept], kind = c("indicator", "none")[1L + (kept == reference)],
+    variable,
+    codes[kept],
+    label = c(levels(x), NA)[kept],
+    kind = c("indicator", "none")[1L + (kept == reference)],
     outside = -1
   )
 }

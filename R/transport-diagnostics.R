@@ -9,8 +9,11 @@ diagnose_overlap <- function(sources, means, rows, heaviest) {
   worst <- which.max(vapply(overlaps, share_outside, 0))
   source <- sources[[worst]]
   list(
-    source_rows = source$rows, target_rows = rows, heaviest_target = heaviest,
-    overlap = overlaps[[worst]], balance = balance_table(source, means[[worst]])
+    source_rows = source$rows,
+    target_rows = rows,
+    heaviest_target = heaviest,
+    overlap = overlaps[[worst]],
+    balance = balance_table(source, means[[worst]])
   )
 }
 
@@ -27,7 +30,9 @@ overlap_table <- function(source, means) {
   # Any sample has a few numbers beyond another's range; a level that the source lacks is no chance.
   allowance <- ifelse(is_factor & shares[, 1L] == 0, 0, 0.05 + 10 / source$rows)
   table <- list(
-    variable = source$variables$name[variables], in_source = shares[, 1L], in_target = shares[, 2L],
+    variable = source$variables$name[variables],
+    in_source = shares[, 1L],
+    in_target = shares[, 2L],
     flagged = shares[, 2L] - shares[, 1L] > allowance
   )
   lapply(table, `[`, variables <= source$feature_count + source$group_count)
@@ -45,7 +50,8 @@ balance_table <- function(source, means) {
   table <- list(
     variable = source$variables$name[atoms$variable],
     level = replace(atoms$label, atoms$level == atom_levels[["missing"]], "(missing)"),
-    in_source = original(atoms$mean), in_target = original(means),
+    in_source = original(atoms$mean),
+    in_target = original(means),
     difference = ifelse(deviation > 1e-6, (means - atoms$mean) / deviation, NA)
   )
   lapply(table, `[`, is_value | atoms$outside < 0 | atoms$kind != "none")
@@ -57,15 +63,18 @@ balance_table <- function(source, means) {
 #' @return A logical vector with an entry for each subgroup.
 #' @noRd
 unaudited_cells <- function(sources, tables) {
-  unlist(use.names = FALSE, lapply(tables, function(table) {
-    audited <- TRUE
-    for (source in sources) {
-      for (name in names(table$cells)) {
-        audited <- audited & is_audited(source, name, table$cells[[name]])
+  unlist(
+    use.names = FALSE,
+    lapply(tables, function(table) {
+      audited <- TRUE
+      for (source in sources) {
+        for (name in names(table$cells)) {
+          audited <- audited & is_audited(source, name, table$cells[[name]])
+        }
       }
-    }
-    !audited
-  }))
+      !audited
+    })
+  )
 }
 
 #' @inheritParams overlap_table
@@ -112,19 +121,22 @@ overlap_problems <- function(result) {
   c(
     sprintf(
       "%s of the target has values of `%s` that are rare or absent in the source.",
-      format_share(overlap$in_target[flagged]), overlap$variable[flagged]
+      format_share(overlap$in_target[flagged]),
+      overlap$variable[flagged]
     ),
     if (is_small(result$target_rows[1L], checks$target_rows)) {
       sprintf(
         "One row has %s of the target's weight; its effective sample size is %s of %s rows.",
-        format_share(checks$heaviest_target), format_rows(result$target_rows[1L]),
+        format_share(checks$heaviest_target),
+        format_rows(result$target_rows[1L]),
         format_rows(checks$target_rows)
       )
     },
     if (length(flagged) || is_small(result$source_rows[1L], checks$source_rows)) {
       sprintf(
         "The source's effective sample size is %s of %s rows (%s).",
-        format_rows(result$source_rows[1L]), format_rows(checks$source_rows),
+        format_rows(result$source_rows[1L]),
+        format_rows(checks$source_rows),
         format_share(result$source_rows[1L] / checks$source_rows)
       )
     }
@@ -141,13 +153,18 @@ warn_about_overlap <- function(results) {
   }
   shown <- first_few(problems)
   lines <- unlist(shown, use.names = FALSE)
-  if (length(results) > 1L) lines <- paste0(rep(names(shown), lengths(shown)), ": ", lines)
+  if (length(results) > 1L) {
+    lines <- paste0(rep(names(shown), lengths(shown)), ": ", lines)
+  }
   count <- length(problems)
-  warn_rectify("overlap", c(
-    "Overlap is poor or weights are extreme for {count} target{?s}.",
-    stats::setNames(sprintf("{lines[%d]}", seq_along(lines)), rep("x", length(lines))),
-    i = "The estimate extrapolates or rests on few rows; {.fn summary} has the details."
-  ))
+  warn_rectify(
+    "overlap",
+    c(
+      "Overlap is poor or weights are extreme for {count} target{?s}.",
+      stats::setNames(sprintf("{lines[%d]}", seq_along(lines)), rep("x", length(lines))),
+      i = "The estimate extrapolates or rests on few rows; {.fn summary} has the details."
+    )
+  )
 }
 
 #' @inheritParams warn_about_overlap
@@ -165,17 +182,24 @@ marked_subgroups <- function(results, field) {
 warn_about_subgroups <- function(results) {
   unaudited <- marked_subgroups(results, "unaudited")
   if (length(unaudited)) {
-    warn_rectify("unaudited", c(
-      "The fit was not audited on {length(unaudited)} subgroup{?s}, so the interval{?s} may miss.",
-      x = "Such as {.val {first_few(unaudited)}}.",
-      i = "A subgroup needs its variable in the fit's {.arg groups}, and enough source rows."
-    ))
+    warn_rectify(
+      "unaudited",
+      c(
+        "The fit was not audited on {length(unaudited)} subgroup{?s}, so the interval{?s} may \\
+         miss.",
+        x = "Such as {.val {first_few(unaudited)}}.",
+        i = "A subgroup needs its variable in the fit's {.arg groups}, and enough source rows."
+      )
+    )
   }
   lacking <- marked_subgroups(results, "lacking")
   if (length(lacking)) {
-    warn_rectify("lacking", c(
-      "The source has too few rows to weight in {length(lacking)} subgroup{?s}, left as {.code NA}.",
-      x = "Such as {.val {first_few(lacking)}}."
-    ))
+    warn_rectify(
+      "lacking",
+      c(
+        "The source has too few rows in {length(lacking)} subgroup{?s}, left as {.code NA}.",
+        x = "Such as {.val {first_few(lacking)}}."
+      )
+    )
   }
 }

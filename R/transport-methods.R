@@ -4,7 +4,7 @@
 #' gives a plain data frame, as subsetting or binding results does.
 #'
 #' @param x,object A result of [transport()].
-#' @param type `"estimates"` for intervals by subgroup, or `"balance"` for the twenty covariates that
+#' @param type `"estimates"` for intervals by subgroup, or `"balance"` for the 20 covariates that
 #'   differ most between the source and the targets.
 #' @param digits Significant digits to print.
 #' @param ... Must be empty, except in `print()` and `tidy()`, which ignore it.
@@ -41,13 +41,18 @@ print.rectify_transport <- function(x, digits = 3L, ...) {
   table <- tidy(x)
   if (!is.null(details)) {
     cat(sprintf(
-      "%s, transported by %s, with %s%% intervals\n", details$quantity, details$method,
+      "%s, transported by %s, with %s%% intervals\n",
+      details$quantity,
+      details$method,
       format(100 * (1 - details$alpha))
     ))
-    if (details$method == "naive") cat("These intervals ignore the learner's bias.\n")
+    if (details$method == "naive") {
+      cat("These intervals ignore the learner's bias.\n")
+    }
     targets <- glance(x)
     cat(sprintf(
-      "Source: %s rows, effective sample size %s\n\n", format_rows(targets$source_rows[1L]),
+      "Source: %s rows, effective sample size %s\n\n",
+      format_rows(targets$source_rows[1L]),
       paste(unique(format_rows(range(targets$source_ess))), collapse = " to ")
     ))
     if (nrow(targets) == 1L) table$target <- NULL
@@ -70,9 +75,12 @@ glance.rectify_transport <- function(x, ...) {
   field <- function(name) vapply(details$diagnostics, `[[`, 0, name, USE.NAMES = FALSE)
   overall <- details$precision[!duplicated(details$precision$target), ]
   data.frame(
-    target = overall$target, method = details$method,
-    source_rows = field("source_rows"), source_ess = overall$source_ess,
-    target_rows = field("target_rows"), target_ess = overall$target_ess,
+    target = overall$target,
+    method = details$method,
+    source_rows = field("source_rows"),
+    source_ess = overall$source_ess,
+    target_rows = field("target_rows"),
+    target_ess = overall$target_ess,
     outside = unname(vapply(details$diagnostics, function(one) share_outside(one$overlap), 0))
   )
 }
@@ -83,14 +91,26 @@ summary.rectify_transport <- function(object, ...) {
   check_no_dots(...)
   details <- transport_details(object)
   gather <- function(name) {
-    new_frame(stack_fields(Map(function(checks, target) {
-      c(list(target = rep(target, length(checks[[name]]$variable))), lapply(checks[[name]], unname))
-    }, details$diagnostics, names(details$diagnostics))))
+    new_frame(stack_fields(Map(
+      function(checks, target) {
+        c(
+          list(target = rep(target, length(checks[[name]]$variable))),
+          lapply(checks[[name]], unname)
+        )
+      },
+      details$diagnostics,
+      names(details$diagnostics)
+    )))
   }
-  structure(class = "rectify_transport_summary", list(
-    targets = glance(object), precision = details$precision, overlap = gather("overlap"),
-    balance = gather("balance")
-  ))
+  structure(
+    class = "rectify_transport_summary",
+    list(
+      targets = glance(object),
+      precision = details$precision,
+      overlap = gather("overlap"),
+      balance = gather("balance")
+    )
+  )
 }
 
 #' @export
@@ -102,13 +122,19 @@ print.rectify_transport_summary <- function(x, digits = 3L, ...) {
   gaps <- intersect(c("difference", "after_weighting"), names(balance))
   balance[gaps] <- round(balance[gaps], 2L)
   tables <- list(
-    "Samples" = x$targets, "What each estimate rests on" = x$precision,
-    "Shares with values that are rare or absent in the source" = largest(outside, outside$in_target),
+    "Samples" = x$targets,
+    "What each estimate rests on" = x$precision,
+    "Shares with values that are rare or absent in the source" = largest(
+      outside,
+      outside$in_target
+    ),
     "Largest differences, in source standard deviations" = balance
   )
   for (title in names(Filter(nrow, tables))) {
     table <- tables[[title]]
-    if (nrow(x$targets) == 1L) table$target <- NULL
+    if (nrow(x$targets) == 1L) {
+      table$target <- NULL
+    }
     cat(if (title != "Samples") "\n", title, "\n", sep = "")
     print(table, digits = digits, row.names = FALSE)
   }

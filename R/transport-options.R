@@ -14,15 +14,34 @@ boosting_options <- function(...) {
 #' @noRd
 warn_unused_options <- function(method, boosting, is_given) {
   weighting <- c("propensity", "within_subgroups")
-  unused <- intersect(c(boosting, names(which(is_given))), switch(method,
-    mcboost = weighting,
-    naive = c(weighting, boosting),
-    ipsw = c("learner", "init", "groups", "score", boosting),
-    doubly_robust = character()
-  ))
+  unused <- intersect(
+    c(boosting, names(which(is_given))),
+    switch(
+      method,
+      mcboost = weighting,
+      naive = c(weighting, boosting),
+      ipsw = c("learner", "init", "groups", "score", boosting),
+      doubly_robust = character()
+    )
+  )
   if (length(unused)) {
     unused <- ifelse(unused == "score", "the score in `formula`", paste0("`", unused, "`"))
     warn_rectify("unused", "The method {.val {method}} does not use {unused}.")
+  }
+}
+
+#' @param method String.
+#' @param targets Result of [list_targets()].
+#' @noRd
+check_method_suits <- function(method, targets) {
+  if (any(vapply(targets, is_partitions, NA)) && method %in% c("ipsw", "doubly_robust")) {
+    abort_rectify(
+      "argument",
+      c(
+        "The method {.val {method}} needs the target's rows in memory, not in partitions.",
+        i = "Use {.code method = \"mcboost\"}, or a sample of the rows."
+      )
+    )
   }
 }
 
@@ -33,10 +52,13 @@ warn_unused_options <- function(method, boosting, is_given) {
 #' @noRd
 groups_in <- function(by, source) {
   is_present <- function(name) name %in% names(source) || exists(name, by$env)
-  present <- Filter(function(expr) {
-    used <- all.vars(expr)
-    any(used %in% names(source)) && all(vapply(used, is_present, NA))
-  }, by$variables)
+  present <- Filter(
+    function(expr) {
+      used <- all.vars(expr)
+      any(used %in% names(source)) && all(vapply(used, is_present, NA))
+    },
+    by$variables
+  )
   if (!length(present)) {
     return(rlang::quo(NULL))
   }

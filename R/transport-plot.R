@@ -6,10 +6,13 @@ plot.rectify_transport <- function(x, type = "estimates", ...) {
   check_choice(type, "type", c("estimates", "balance"))
   need_package("ggplot2", "to draw plots")
   figure <- if (type == "estimates") plot_estimates(x) else plot_balance(summary(x)$balance)
-  figure + ggplot2::theme_bw() + ggplot2::theme(
-    panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom",
-    strip.text.y = ggplot2::element_text(angle = 0)
-  )
+  figure +
+    ggplot2::theme_bw() +
+    ggplot2::theme(
+      panel.grid.minor = ggplot2::element_blank(),
+      legend.position = "bottom",
+      strip.text.y = ggplot2::element_text(angle = 0)
+    )
 }
 
 #' A factor whose levels keep their order from top to bottom of an axis
@@ -40,7 +43,9 @@ plot_estimates <- function(x) {
   ggplot2::ggplot(table, ggplot2::aes(.data$estimate, .data$row)) +
     ggplot2::geom_pointrange(
       ggplot2::aes(xmin = .data$conf.low, xmax = .data$conf.high),
-      position = ggplot2::position_dodge(0.6), size = 0.3, na.rm = TRUE
+      position = ggplot2::position_dodge(0.6),
+      size = 0.3,
+      na.rm = TRUE
     ) +
     list(facets, if (targets > 1L && !many) ggplot2::aes(colour = .data$target)) +
     ggplot2::scale_y_discrete(labels = function(rows) sub("^[^\r]*\r", "", rows)) +
@@ -80,6 +85,9 @@ plot_balance <- function(balance) {
     ) +
     ggplot2::scale_shape_manual(values = c(1L, 16L)) +
     ggplot2::labs(
-      x = "Target minus source, in source standard deviations", y = NULL, shape = NULL, colour = NULL
+      x = "Target minus source, in source standard deviations",
+      y = NULL,
+      shape = NULL,
+      colour = NULL
     )
 }

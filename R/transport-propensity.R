@@ -25,10 +25,13 @@ fit_propensity <- function(pooled, rows, propensity) {
   basis <- propensity_models[[propensity]](columns, in_target, weights)
   input <- list(in_target = as.double(in_target), weights = weights)
   fit <- .Call(ffi_fit_propensity, basis, input, native_runtime()) %||%
-    abort_rectify("propensity", c(
-      "The propensity model did not converge.",
-      i = "Try fewer covariates, or {.code propensity = \"tree\"}."
-    ))
+    abort_rectify(
+      "propensity",
+      c(
+        "The propensity model did not converge.",
+        i = "Try fewer covariates, or {.code propensity = \"tree\"}."
+      )
+    )
   logits <- drop(basis_multiply(basis, fit$coefficients))
   errors <- weights * (in_target - stats::plogis(logits))
   odds <- numeric(length(pooled$in_target))
@@ -60,10 +63,13 @@ logit_basis <- function(columns, rows, products = FALSE) {
   size <- length(atoms$variable)
   count <- size + products * (size^2 - sum(tabulate(atoms$variable)^2)) / 2
   if (count > most_terms) {
-    abort_rectify("limit", c(
-      "The propensity model would have {count} terms, and the limit is {most_terms}.",
-      i = "Use fewer covariates or interactions, or {.code propensity = \"tree\"}."
-    ))
+    abort_rectify(
+      "limit",
+      c(
+        "The propensity model would have {count} terms, and the limit is {most_terms}.",
+        i = "Use fewer covariates or interactions, or {.code propensity = \"tree\"}."
+      )
+    )
   }
   pairs <- if (products) t(which(outer(atoms$variable, atoms$variable, `<`), arr.ind = TRUE))
   bind_basis(atoms, cbind(single_terms(0:size), pairs), columns, rows, limit = Inf)
@@ -86,10 +92,13 @@ logit_atoms <- function(x, variable, name) {
   counts <- c(tabulate(x, nlevels(x)), sum(is.na(x)))
   ranked <- order(counts, decreasing = TRUE)[seq_len(sum(counts > 0L))]
   if (length(ranked) > most_levels) {
-    warn_rectify("levels", c(
-      "The propensity model joins all but the {most_levels} commonest levels of {.var {name}}.",
-      i = "{.code method = \"mcboost\"} uses every level."
-    ))
+    warn_rectify(
+      "levels",
+      c(
+        "The propensity model joins all but the {most_levels} commonest levels of {.var {name}}.",
+        i = "{.code method = \"mcboost\"} uses every level."
+      )
+    )
   }
   kept <- if (length(ranked) > most_levels) ranked[seq_len(most_levels)] else ranked[-1L]
   new_atoms(variable, c(seq_len(nlevels(x)), atom_levels[["missing"]])[kept])
@@ -111,8 +120,12 @@ propensity_leaves <- function(columns, in_target, weights) {
   # A leaf should expect twenty rows of the smaller sample, and a split must beat chance.
   smaller_share <- min(mean(in_target), 1 - mean(in_target))
   control <- rpart::rpart.control(
-    minbucket = min(ceiling(20 / smaller_share), rows), cp = 2 * log(rows) / effective_rows(weights),
-    maxdepth = 8L, xval = 0L, maxcompete = 0L, maxsurrogate = 0L
+    minbucket = min(ceiling(20 / smaller_share), rows),
+    cp = 2 * log(rows) / effective_rows(weights),
+    maxdepth = 8L,
+    xval = 0L,
+    maxcompete = 0L,
+    maxsurrogate = 0L
   )
   tree <- rpart::rpart(in_target ~ ., frame, weights, na.action = stats::na.pass, control = control)
   factor(unname(tree$where))

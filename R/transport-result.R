@@ -16,7 +16,9 @@ new_transport <- function(results, about, alpha) {
     new_frame(columns[!is_detail]),
     class = c("rectify_transport", "data.frame"),
     details = list(
-      method = about$method, quantity = about$quantity, alpha = alpha,
+      method = about$method,
+      quantity = about$quantity,
+      alpha = alpha,
       precision = new_frame(c(columns[key], columns[is_detail])),
       diagnostics = lapply(results, `[[`, "diagnostics")
     )
@@ -47,11 +49,14 @@ result_columns <- function(result, name, about, alpha) {
     limits <- list(conf.low = estimate - critical * error, conf.high = estimate + critical * error)
   }
   c(
-    list(target = rep(name, length(estimate))), lapply(result[c("variable", "level")], each),
+    list(target = rep(name, length(estimate))),
+    lapply(result[c("variable", "level")], each),
     if (outputs > 1L) list(class = rep_len(about$classes, length(estimate))),
-    list(estimate = estimate, std.error = error), limits,
+    list(estimate = estimate, std.error = error),
+    limits,
     list(
-      source_ess = each(result$source_rows), target_ess = each(result$target_rows),
+      source_ess = each(result$source_rows),
+      target_ess = each(result$target_rows),
       source_share = share
     )
   )

@@ -9,8 +9,14 @@
 #' @param weights,cluster Vectors, or `NULL`.
 #' @return A small list of plain data.
 #' @noRd
-source_summary <- function(features, outcome, out_of_fold, weights = NULL, cluster = NULL,
-                           groups = NULL) {
+source_summary <- function(
+  features,
+  outcome,
+  out_of_fold,
+  weights = NULL,
+  cluster = NULL,
+  groups = NULL
+) {
   fit_source(features, outcome, out_of_fold, weights, cluster, groups)$summary
 }
 
@@ -36,11 +42,22 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
   weights <- weights * (effective / sum(weights))
 
   center <- drop(crossprod(weights, outcome)) / effective
-  summary <- c(describe_source(columns, weights), list(
-    format_version = 1L, rows = rows, effective_rows = effective, center = center,
-    is_proportion = all(outcome == 0 | outcome == 1, min(out_of_fold) >= 0, max(out_of_fold) <= 1),
-    feature_count = length(features), group_count = length(groups)
-  ))
+  summary <- c(
+    describe_source(columns, weights),
+    list(
+      format_version = 1L,
+      rows = rows,
+      effective_rows = effective,
+      center = center,
+      is_proportion = all(
+        outcome == 0 | outcome == 1,
+        min(out_of_fold) >= 0,
+        max(out_of_fold) <= 1
+      ),
+      feature_count = length(features),
+      group_count = length(groups)
+    )
+  )
   summary$terms <- choose_terms(summary, columns, weights, outcome)
   basis <- bind_basis(summary$atoms, summary$terms, columns, rows)
 
@@ -48,10 +65,16 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
   summary$mean_slope <- sum(weights * slopes) / effective
   residuals <- outcome - out_of_fold
   noise <- drop(crossprod(weights, residuals^2)) / effective
-  problem <- c(cluster_units(cluster), list(
-    residuals = residuals, weights = weights, slopes = slopes / summary$mean_slope,
-    penalties = term_penalties(summary$terms), noise = noise
-  ))
+  problem <- c(
+    cluster_units(cluster),
+    list(
+      residuals = residuals,
+      weights = weights,
+      slopes = slopes / summary$mean_slope,
+      penalties = term_penalties(summary$terms),
+      noise = noise
+    )
+  )
   summary$units <- if (is.null(cluster)) rows else length(problem$starts) - 1L
   # With this many units a term, the average leverage is as good as each one's own.
   problem$leverage <- summary$units < 50 * ncol(summary$terms)
@@ -62,7 +85,10 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
   own_means <- basis_cross_product(basis, weights * slopes) / effective
   summary$own_variance <- sum(correction_variances(summary, t(own_means)))
   list(
-    summary = summary, basis = basis, problem = problem, inverse = fit$inverse,
+    summary = summary,
+    basis = basis,
+    problem = problem,
+    inverse = fit$inverse,
     inflations = if (problem$leverage) fit$inflations else inflation
   )
 }
@@ -127,7 +153,8 @@ choose_terms <- function(summary, columns, weights, outcome) {
   usable <- which(atoms$kind != "none")
   centered <- weights * (outcome - rep(summary$center, each = nrow(outcome)))
   covariances <- basis_cross_product(
-    bind_basis(atoms, single_terms(usable), columns, summary$rows), centered
+    bind_basis(atoms, single_terms(usable), columns, summary$rows),
+    centered
   )
   is_number <- atoms$kind[usable] == "number"
   variances <- ifelse(is_number, 1, atoms$mean[usable] * (1 - atoms$mean[usable]))

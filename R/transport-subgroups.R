@@ -6,10 +6,13 @@
 read_by <- function(by) {
   overall <- list(overall = integer())
   by <- tryCatch(by, error = function(error) {
-    abort_rectify("argument", c(
-      "{.arg by} must look like {.code ~ sex + race}, with the tilde.",
-      x = "{conditionMessage(error)}"
-    ))
+    abort_rectify(
+      "argument",
+      c(
+        "{.arg by} must look like {.code ~ sex + race}, with the tilde.",
+        x = "{conditionMessage(error)}"
+      )
+    )
   })
   if (is.null(by)) {
     return(list(variables = list(), terms = overall))
@@ -37,25 +40,34 @@ read_by <- function(by) {
 #' @return A list with a result of [as_grouping()] for each variable.
 #' @noRd
 evaluate_by <- function(by, data, arg) {
-  Map(function(expr, name) {
-    values <- column_values(list(expr = expr, env = by$env, name = name), data, arg)
-    as_grouping(values, name)
-  }, by$variables, names(by$variables))
+  Map(
+    function(expr, name) {
+      values <- column_values(list(expr = expr, env = by$env, name = name), data, arg)
+      as_grouping(values, name)
+    },
+    by$variables,
+    names(by$variables)
+  )
 }
 
 #' A column's levels, with spellings that differ in case or padding joined
 #' @param x Vector.
 #' @param name String.
-#' @return A list of each row's `codes`, where the missing come last, and each code's `values`. These
+#' @return A list of each row's `codes`, with the missing last, and each code's `values`. These
 #'   keep the column's type, so that the values of several chunks can be joined and sorted.
 #' @noRd
 as_grouping <- function(x, name) {
-  if (is.object(x) && !is.factor(x)) x <- as.character(x)
+  if (is.object(x) && !is.factor(x)) {
+    x <- as.character(x)
+  }
   if (is.double(x) && any(x != round(x), na.rm = TRUE) && length(unique(x)) > 100L) {
-    abort_rectify("subgroups", c(
-      "{.var {name}} is continuous, so it does not define subgroups.",
-      i = "Cut it into ranges with {.fn cut} and fixed breaks."
-    ))
+    abort_rectify(
+      "subgroups",
+      c(
+        "{.var {name}} is continuous, so it does not define subgroups.",
+        i = "Cut it into ranges with {.fn cut} and fixed breaks."
+      )
+    )
   }
   distinct <- distinct_labels(x)
   labels <- observed_classes(distinct)
@@ -90,10 +102,13 @@ cross_groupings <- function(groupings, rows) {
     present <- if (length(cells)) sort(unique(crossed)) else seq_along(values)
     count <- length(present)
     if (count > most_cells) {
-      abort_rectify("subgroups", c(
-        "{.var {names(groupings)}} would make more than {most_cells} subgroups.",
-        i = "Use coarser groups in {.arg by}."
-      ))
+      abort_rectify(
+        "subgroups",
+        c(
+          "{.var {names(groupings)}} would make more than {most_cells} subgroups.",
+          i = "Use coarser groups in {.arg by}."
+        )
+      )
     }
     codes <- if (length(cells)) match(crossed, present) else groupings[[name]]$codes
     cells <- lapply(cells, `[`, (present - 1) %/% length(values) + 1)
@@ -111,12 +126,22 @@ subgroup_tables <- function(by, groupings, rows) {
   lapply(by$terms, function(term) cross_groupings(groupings[term], rows))
 }
 
+#' @param tables Result of [subgroup_tables()].
+#' @return A list with the rows of each subgroup.
+#' @noRd
+subgroup_members <- function(tables) {
+  members <- lapply(tables, function(table) split(seq_along(table$codes), table$codes))
+  unlist(members, recursive = FALSE, use.names = FALSE)
+}
+
 #' One variable's values from several samples, end to end
 #' @param pieces List of vectors.
 #' @noRd
 join_values <- function(pieces) {
   is_factor <- vapply(pieces, is.factor, NA)
-  if (any(is_factor)) pieces[!is_factor] <- lapply(pieces[!is_factor], factor)
+  if (any(is_factor)) {
+    pieces[!is_factor] <- lapply(pieces[!is_factor], factor)
+  }
   do.call(c, unname(pieces))
 }
 
@@ -126,8 +151,11 @@ join_values <- function(pieces) {
 subgroup_labels <- function(tables) {
   levels <- lapply(tables, function(table) {
     labels <- unname(lapply(table$cells, as.character))
-    switch(min(length(labels), 2L) + 1L,
-      "overall", labels[[1L]], do.call(paste, c(labels, sep = ":"))
+    switch(
+      min(length(labels), 2L) + 1L,
+      "overall",
+      labels[[1L]],
+      do.call(paste, c(labels, sep = ":"))
     )
   })
   list(variable = rep(names(tables), lengths(levels)), level = unlist(levels, use.names = FALSE))

@@ -9,9 +9,13 @@ map_targets <- function(target, weights, estimate) {
   if (length(targets) == 1L) {
     return(lapply(targets, estimate, weights))
   }
-  Map(function(one, name) {
-    in_context(estimate(one, weights), sprintf("the target \"%s\"", name))
-  }, targets, names(targets))
+  Map(
+    function(one, name) {
+      in_context(estimate(one, weights), sprintf("the target \"%s\"", name))
+    },
+    targets,
+    names(targets)
+  )
 }
 
 #' @inheritParams map_targets
@@ -25,7 +29,7 @@ list_targets <- function(target, weights) {
   targets <- if (is_many) name_targets(target) else list(target = target)
   is_design <- vapply(targets, is_survey_design, NA)
   for (one in targets[!is_design]) {
-    if (!is.data.frame(one) && !is.matrix(one)) {
+    if (!is.data.frame(one) && !is.matrix(one) && !is_partitions(one)) {
       abort_argument(one, "target", "a data frame, a survey design or a list of them")
     }
   }
@@ -38,7 +42,9 @@ list_targets <- function(target, weights) {
 #' @param targets List.
 #' @noRd
 name_targets <- function(targets) {
-  if (!length(targets)) abort_rectify("argument", "{.arg target} is an empty list.")
+  if (!length(targets)) {
+    abort_rectify("argument", "{.arg target} is an empty list.")
+  }
   names <- rlang::names2(targets)
   names[!nzchar(names)] <- paste0("target", which(!nzchar(names)))
   if (anyDuplicated(names)) {
@@ -64,10 +70,13 @@ read_target <- function(target, weights) {
   if (is_survey_design(target)) {
     need_package("survey", "to read a survey design")
     if (!is.data.frame(target$variables) || inherits(target, c("twophase", "twophase2"))) {
-      abort_rectify("design", c(
-        "Two-phase and database-backed designs are not supported as a {.arg target}.",
-        i = "Build the design from a data frame with {.fn svydesign} or {.fn svrepdesign}."
-      ))
+      abort_rectify(
+        "design",
+        c(
+          "Two-phase and database-backed designs are not supported as a {.arg target}.",
+          i = "Build the design from a data frame with {.fn svydesign} or {.fn svrepdesign}."
+        )
+      )
     }
     design <- target
     data <- as_plain_frame(design$variables, "target")
@@ -79,7 +88,10 @@ read_target <- function(target, weights) {
       rep(1, nrow(data))
   }
   kept <- which(weights > 0)
-  if (length(kept) < nrow(data)) data <- data[kept, , drop = FALSE]
+  check_target_rows(length(kept))
+  if (length(kept) < nrow(data)) {
+    data <- data[kept, , drop = FALSE]
+  }
   list(data = data, weights = weights[kept], design = design, kept = kept)
 }
 
@@ -92,19 +104,24 @@ check_target_rows <- function(rows) {
 #' The variance of a mean over a survey design, by the design's own method
 #' @param target Result of [read_target()], with a `design`.
 #' @param values Numeric matrix with a row for each kept row.
-#' @param rows Integer vector of the kept rows that make up a subgroup, or `NULL` for all.
+#' @param rows Integer vector of the kept rows that make up a subgroup.
 #' @return A list of `variance`, one for each column, and its degrees of freedom `df`.
 #' @noRd
-design_variance <- function(target, values, rows = NULL) {
+design_variance <- function(target, values, rows = seq_len(nrow(values))) {
   design <- target$design
   padded <- matrix(0, nrow(design$variables), ncol(values))
   padded[target$kept, ] <- values
   design$variables <- as.data.frame(padded)
-  tryCatch({
-    if (!is.null(rows)) design <- design[seq_len(nrow(padded)) %in% target$kept[rows], ]
-    means <- survey::svymean(as.matrix(design$variables), design)
-    list(variance = as.vector(survey::SE(means))^2, df = max(survey::degf(design), 1))
-  }, error = function(error) {
-    abort_rectify("design", "The survey design gives no variance.", parent = error)
-  })
+  tryCatch(
+    {
+      if (length(rows) < nrow(values)) {
+        design <- design[seq_len(nrow(padded)) %in% target$kept[rows], ]
+      }
+      means <- survey::svymean(as.matrix(design$variables), design)
+      list(variance = as.vector(survey::SE(means))^2, df = max(survey::degf(design), 1))
+    },
+    error = function(error) {
+      abort_rectify("design", "The survey design gives no variance.", parent = error)
+    }
+  )
 }

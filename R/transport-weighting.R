@@ -14,10 +14,14 @@ weight_to_targets <- function(source, boosted, settings, about, target, by, weig
   source$weights <- source$weights %||% rep(1, nrow(source$outcome))
   source$units <- source$cluster %||% seq_along(source$weights)
   source$by <- lapply(evaluate_by(by, source$data, "source"), grouping_values)
-  source$description <- c(describe_source(source$columns, source$weights), list(
-    rows = length(source$weights), feature_count = length(source$features),
-    group_count = length(source$groups)
-  ))
+  source$description <- c(
+    describe_source(source$columns, source$weights),
+    list(
+      rows = length(source$weights),
+      feature_count = length(source$features),
+      group_count = length(source$groups)
+    )
+  )
   if (!is.null(boosted)) {
     moves <- boosted$problem$slopes * boosted$summary$mean_slope
     source$outcome <- boosted$problem$residuals -
@@ -40,7 +44,6 @@ grouping_values <- function(grouping) {
 #' @inherit average_over_target return
 #' @noRd
 weight_to_target <- function(source, boosted, settings, target, by) {
-  check_target_rows(length(target$weights))
   target$weights <- target$weights / max(target$weights)
   if (is.null(boosted)) {
     evaluated <- list(read_new_features(source$blueprint, target$data, "target"))
@@ -50,18 +53,22 @@ weight_to_target <- function(source, boosted, settings, target, by) {
   }
   target$columns <- source_columns(evaluated[[1L]]$features, evaluated[[1L]]$groups)
   pooled <- pool_samples(source, target)
-  groupings <- Map(function(in_target, in_source, name) {
-    as_grouping(join_values(list(grouping_values(in_target), in_source)), name)
-  }, evaluate_by(by, target$data, "target"), source$by, names(source$by))
+  groupings <- Map(
+    function(in_target, in_source, name) {
+      as_grouping(join_values(list(grouping_values(in_target), in_source)), name)
+    },
+    evaluate_by(by, target$data, "target"),
+    source$by,
+    names(source$by)
+  )
   tables <- subgroup_tables(by, groupings, length(pooled$in_target))
 
   overall <- fit_propensity(pooled, seq_along(pooled$in_target), settings$propensity)
-  members <- unlist(lapply(tables, function(table) {
-    split(seq_along(table$codes), table$codes)
-  }), recursive = FALSE, use.names = FALSE)
+  members <- subgroup_members(tables)
   is_wanted <- vapply(members, function(rows) pooled$in_target[rows[1L]], NA)
   estimates <- lapply(members[is_wanted], function(rows) {
-    is_own <- settings$within_subgroups && length(rows) < length(pooled$in_target) &&
+    is_own <- settings$within_subgroups &&
+      length(rows) < length(pooled$in_target) &&
       sum(!pooled$in_target[rows]) > 1L
     model <- if (is_own) fit_propensity(pooled, rows, settings$propensity) else overall
     weighted_subgroup(source, boosted, target, model, seq_along(pooled$in_target) %in% rows)
@@ -72,9 +79,13 @@ weight_to_target <- function(source, boosted, settings, target, by) {
   if (!is.null(boosted)) {
     result$unaudited <- unaudited_cells(list(boosted$summary), tables)[is_wanted]
   }
-  c(result, lapply(subgroup_labels(tables), `[`, is_wanted), list(
-    diagnostics = diagnose_weighting(source, target, overall$odds[!pooled$in_target])
-  ))
+  c(
+    result,
+    lapply(subgroup_labels(tables), `[`, is_wanted),
+    list(
+      diagnostics = diagnose_weighting(source, target, overall$odds[!pooled$in_target])
+    )
+  )
 }
 
 #' One subgroup's estimate, and its variance from the influence of each row of both samples
@@ -114,12 +125,16 @@ weighted_subgroup <- function(source, boosted, target, model, is_member) {
   unknown <- if (is_lacking) NA else 0
   sampling <- influence_variance(target, target_influence, which(is_member[in_target]))
   list(
-    estimate = estimate + unknown, target_variance = sampling$variance, target_df = sampling$df,
-    source_variance = unknown + unseen_variance +
+    estimate = estimate + unknown,
+    target_variance = sampling$variance,
+    target_df = sampling$df,
+    source_variance = unknown +
+      unseen_variance +
       colSums((inflation * rowsum(influence, source$units, reorder = FALSE))^2),
     source_rows = if (has_source) effective_rows(shares) else 0,
     source_df = variance_df(rowsum(total_shares, source$units, reorder = FALSE)),
-    target_rows = effective_rows(target_shares), lacking = is_lacking
+    target_rows = effective_rows(target_shares),
+    lacking = is_lacking
   )
 }
 
@@ -183,7 +198,9 @@ diagnose_weighting <- function(source, target, odds) {
     drop(basis_cross_product(atoms, weights / sum(weights)))
   }
   checks <- diagnose_overlap(
-    list(described), list(atom_means(target$columns, target$weights)), length(target$weights),
+    list(described),
+    list(atom_means(target$columns, target$weights)),
+    length(target$weights),
     1 / sum(target$weights)
   )
   moved <- balance_table(described, atom_means(source$columns, source$weights * odds))

@@ -41,8 +41,9 @@
 #' @param formula `outcome ~ covariates`, or `outcome - score ~ covariates`, as in [mcboost()].
 #' @param source A data frame with the outcome and the covariates.
 #' @param target A data frame with the covariates, a design from [survey::svydesign()] or
-#'   [survey::svrepdesign()], or a named list of them. Use a design for strata, clusters and
-#'   replicate weights: the target's variance then comes from the survey package.
+#'   [survey::svrepdesign()], [partitions()], or a named list of them. Use a design for strata,
+#'   clusters and replicate weights: the target's variance then comes from the survey package.
+#'   Partitions are read once, and do not suit `"ipsw"` or `"doubly_robust"`.
 #' @param by Subgroups. `~ sex + race` or `c("sex", "race")` adds a row for each level of each, and
 #'   `~ sex:race` for each intersection. Levels that differ only in case or padding are joined, and
 #'   missing values form a subgroup of their own.
@@ -91,16 +92,25 @@ transport <- function(...) {
 
 #' @export
 transport.default <- function(...) {
-  abort_rectify("argument", c(
-    "The first argument must be a fit from {.fn mcboost} or {.fn multi_cate}, or a formula.",
-    i = "Write {.code transport(fit, target)} or {.code transport(y ~ x1 + x2, source, target)}."
-  ))
+  abort_rectify(
+    "argument",
+    c(
+      "The first argument must be a fit from {.fn mcboost} or {.fn multi_cate}, or a formula.",
+      i = "Write {.code transport(fit, target)} or {.code transport(y ~ x1 + x2, source, target)}."
+    )
+  )
 }
 
 #' @rdname transport
 #' @export
-transport.rectify_mcboost <- function(fit, target, by = NULL, target_weights = NULL, alpha = 0.05,
-                                      ...) {
+transport.rectify_mcboost <- function(
+  fit,
+  target,
+  by = NULL,
+  target_weights = NULL,
+  alpha = 0.05,
+  ...
+) {
   check_no_dots(...)
   validate_mcboost(fit)
   average_over_targets(mcboost_predictor(fit), target, by, rlang::enquo(target_weights), alpha)
@@ -108,10 +118,23 @@ transport.rectify_mcboost <- function(fit, target, by = NULL, target_weights = N
 
 #' @rdname transport
 #' @export
-transport.formula <- function(formula, source, target, method = "mcboost", by = NULL,
-                              target_weights = NULL, source_weights = NULL, cluster = NULL,
-                              learner = NULL, alpha = 0.05, ..., init = NULL, groups = NULL,
-                              propensity = "logit", within_subgroups = FALSE) {
+transport.formula <- function(
+  formula,
+  source,
+  target,
+  method = "mcboost",
+  by = NULL,
+  target_weights = NULL,
+  source_weights = NULL,
+  cluster = NULL,
+  learner = NULL,
+  alpha = 0.05,
+  ...,
+  init = NULL,
+  groups = NULL,
+  propensity = "logit",
+  within_subgroups = FALSE
+) {
   check_choice(method, "method", c("mcboost", "naive", "ipsw", "doubly_robust"))
   check_number(alpha, "alpha", 0, 1, open = TRUE)
   weighting <- list(
@@ -120,16 +143,25 @@ transport.formula <- function(formula, source, target, method = "mcboost", by = 
   )
   options <- boosting_options(...)
   target_weights <- rlang::enquo(target_weights)
-  list_targets(target, target_weights) # so that a wrong target stops before a long fit
+  check_method_suits(method, list_targets(target, target_weights))
   source <- as_plain_frame(source, "source")
   subgroups <- read_by(by)
   groups <- rlang::enquo(groups)
-  warn_unused_options(method, names(options), c(
-    learner = !is.null(learner), init = !is.null(init), groups = !rlang::quo_is_null(groups),
-    score = length(split_formula(formula)$predictions) > 0L,
-    propensity = propensity != "logit", within_subgroups = within_subgroups
-  ))
-  if (rlang::quo_is_null(groups)) groups <- groups_in(subgroups, source)
+  warn_unused_options(
+    method,
+    names(options),
+    c(
+      learner = !is.null(learner),
+      init = !is.null(init),
+      groups = !rlang::quo_is_null(groups),
+      score = length(split_formula(formula)$predictions) > 0L,
+      propensity = propensity != "logit",
+      within_subgroups = within_subgroups
+    )
+  )
+  if (rlang::quo_is_null(groups)) {
+    groups <- groups_in(subgroups, source)
+  }
   weights <- rlang::enquo(source_weights)
   cluster <- rlang::enquo(cluster)
   input <- in_context(read_boost_data(formula, source, groups, weights, cluster), "`source`")
@@ -148,7 +180,12 @@ transport.formula <- function(formula, source, target, method = "mcboost", by = 
     return(average_over_targets(predictor, target, by, target_weights, alpha))
   }
   boosted <- fit_source(
-    input$features, input$outcome, fitted$out_of_fold, input$weights, input$cluster, input$groups
+    input$features,
+    input$outcome,
+    fitted$out_of_fold,
+    input$weights,
+    input$cluster,
+    input$groups
   )
   weigh(c(boosted, list(predictor = predictor)))
 }
@@ -158,13 +195,18 @@ transport.formula <- function(formula, source, target, method = "mcboost", by = 
 #' @return The `predictor` that [average_over_targets()] takes.
 #' @noRd
 mcboost_predictor <- function(fit, method = "mcboost") {
-  c(describe_outcome(fit$blueprint$outcome, method), list(
-    sources = list(fit[["source"]]), signs = 1, uncorrected = method == "naive",
-    evaluate = function(data) {
-      rows <- read_new_rows(fit, data, "target")
-      list(c(rows[c("features", "groups")], list(predictions = predict_rounds(fit, rows)[[1L]])))
-    }
-  ))
+  c(
+    describe_outcome(fit$blueprint$outcome, method),
+    list(
+      sources = list(fit[["source"]]),
+      signs = 1,
+      uncorrected = method == "naive",
+      evaluate = function(data) {
+        rows <- read_new_rows(fit, data, "target")
+        list(c(rows[c("features", "groups")], list(predictions = predict_rounds(fit, rows)[[1L]])))
+      }
+    )
+  )
 }
 
 #' @param outcome The description of an outcome, from [read_boost_outcome()].
@@ -172,13 +214,16 @@ mcboost_predictor <- function(fit, method = "mcboost") {
 #' @return The `about` that [new_transport()] takes.
 #' @noRd
 describe_outcome <- function(outcome, method) {
-  quantity <- switch(outcome$type,
+  quantity <- switch(
+    outcome$type,
     continuous = paste("Mean of", outcome$name),
     binary = sprintf("Share with %s = %s", outcome$name, outcome$classes[2L]),
     multiclass = paste("Share in each class of", outcome$name)
   )
   list(
-    method = method, quantity = quantity, is_proportion = outcome$type != "continuous",
+    method = method,
+    quantity = quantity,
+    is_proportion = outcome$type != "continuous",
     classes = outcome$classes
   )
 }

@@ -14,8 +14,12 @@ draw <- function(rows, shift, binary = FALSE, clusters = rows) {
   cluster <- rep_len(seq_len(clusters), rows)
   clustered_normal <- function() sqrt(0.3) * rnorm(clusters)[cluster] + sqrt(0.7) * rnorm(rows)
   d <- data.frame(
-    x1 = clustered_normal() + shift / sqrt(2), x2 = rnorm(rows, shift / sqrt(2)), x3 = rnorm(rows),
-    x4 = rnorm(rows), group = factor(rbinom(rows, 1, plogis(0.4 * shift - 0.4))), cluster,
+    x1 = clustered_normal() + shift / sqrt(2),
+    x2 = rnorm(rows, shift / sqrt(2)),
+    x3 = rnorm(rows),
+    x4 = rnorm(rows),
+    group = factor(rbinom(rows, 1, plogis(0.4 * shift - 0.4))),
+    cluster,
     weight = runif(clusters, 1, 3)[cluster]
   )
   signal <- d$x1 + sin(2 * d$x1) + d$x2^2 / 2 + abs(d$x3) / 2 + (d$group == 1) * (1 + d$x2 / 2)
@@ -32,7 +36,9 @@ designs <- list(
   binary = list(source = 1000, target = 2000, binary = TRUE),
   forest = list(source = 300, target = 300, learner = "forest")
 )
-if (length(arguments) > 1) designs <- designs[arguments[-1]]
+if (length(arguments) > 1) {
+  designs <- designs[arguments[-1]]
+}
 
 one_replicate <- function(design, truth) {
   binary <- isTRUE(design$binary)
@@ -44,15 +50,34 @@ one_replicate <- function(design, truth) {
     rows <- draw(design[["target"]], shift, binary, design$target_clusters)
     survey::svydesign(~cluster, weights = ~weight, data = rows)
   })
-  sampling <- if (!is.null(design$source_clusters)) list(cluster = ~cluster, source_weights = ~weight)
+  sampling <- if (!is.null(design$source_clusters)) {
+    list(cluster = ~cluster, source_weights = ~weight)
+  }
   methods <- c("mcboost", "doubly_robust", if (identical(design, designs$plain)) "ipsw")
-  vapply(methods, function(method) {
-    result <- suppressWarnings(classes = "rectify_warning_overlap", do.call(transport, c(
-      list(y ~ x1 + x2 + x3 + x4 + group, source, targets, method, ~group, learner = design$learner),
-      sampling
-    )))
-    cbind(result$conf.low <= truth & truth <= result$conf.high, (result$estimate - truth)^2)
-  }, matrix(0, length(truth), 2))
+  vapply(
+    methods,
+    function(method) {
+      result <- suppressWarnings(
+        classes = "rectify_warning_overlap",
+        do.call(
+          transport,
+          c(
+            list(
+              y ~ x1 + x2 + x3 + x4 + group,
+              source,
+              targets,
+              method,
+              ~group,
+              learner = design$learner
+            ),
+            sampling
+          )
+        )
+      )
+      cbind(result$conf.low <= truth & truth <= result$conf.high, (result$estimate - truth)^2)
+    },
+    matrix(0, length(truth), 2)
+  )
 }
 
 for (name in names(designs)) {
@@ -61,7 +86,8 @@ for (name in names(designs)) {
     population <- draw(2e6, shift, isTRUE(designs[[name]]$binary))
     c(mean(population$mean), tapply(population$mean, population$group, mean))
   }))
-  average <- Reduce(`+`, replicate(replicates, one_replicate(designs[[name]], truth), FALSE)) / replicates
+  average <- Reduce(`+`, replicate(replicates, one_replicate(designs[[name]], truth), FALSE)) /
+    replicates
   for (method in dimnames(average)[[3]]) {
     coverage <- matrix(average[, 1, method], ncol = 3, byrow = TRUE)
     colnames(coverage) <- c("overall", "group_0", "group_1")

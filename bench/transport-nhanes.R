@@ -8,8 +8,15 @@ library(rectify)
 options(rectify.threads = 1)
 splits <- as.integer(c(commandArgs(trailingOnly = TRUE), 20)[1])
 nhanes <- study_data("nhanes")
-model <- died_15y ~ age + age_group + sex + race + education + health + smoking +
-  poverty_ratio + bmi
+model <- died_15y ~ age +
+  age_group +
+  sex +
+  race +
+  education +
+  health +
+  smoking +
+  poverty_ratio +
+  bmi
 subgroups <- c("sex", "age_group", "race")
 
 observed_rates <- function(people, weights) {
@@ -42,7 +49,11 @@ one_split <- function(seed) {
 }
 
 errors <- vapply(seq_len(splits), one_split, numeric(6))
-print(digits = 3, data.frame(
-  error = rowMeans(errors), standard_error = apply(errors, 1, sd) / sqrt(splits),
-  mcboost_lower_by = 1 - mean(errors["mcboost", ]) / rowMeans(errors)
-))
+print(
+  digits = 3,
+  data.frame(
+    error = rowMeans(errors),
+    standard_error = apply(errors, 1, sd) / sqrt(splits),
+    mcboost_lower_by = 1 - mean(errors["mcboost", ]) / rowMeans(errors)
+  )
+)

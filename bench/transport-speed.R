@@ -24,11 +24,18 @@ for (source_rows in c(2000, 10000)) {
   source <- draw(source_rows, 10)
   targets <- replicate(100, draw(10000, 10, runif(1, -0.2, 0.2)), simplify = FALSE)
   fit <- mcboost(y ~ ., source, groups = ~group)
-  pooled <- lapply(targets, function(target) rbind(transform(source, y = 1), transform(target, y = 0)))
-  yardstick <- seconds(function() for (rows in pooled) glm(y ~ ., binomial, rows))
+  pooled <- lapply(targets, function(target) {
+    rbind(transform(source, y = 1), transform(target, y = 0))
+  })
+  yardstick <- seconds(function() {
+    for (rows in pooled) {
+      glm(y ~ ., binomial, rows)
+    }
+  })
   label <- paste(source_rows, "source rows, 100 targets")
   ratios[[label]] <- seconds(function() transport(fit, targets)) / yardstick
-  ratios[[paste(label, "by group")]] <- seconds(function() transport(fit, targets, ~group)) / yardstick
+  ratios[[paste(label, "by group")]] <- seconds(function() transport(fit, targets, ~group)) /
+    yardstick
 }
 
 large <- draw(200000, 19)

@@ -26,7 +26,7 @@
 
 \item{...}{Must be empty, except in \code{print()} and \code{tidy()}, which ignore it.}
 
-\item{type}{\code{"estimates"} for intervals by subgroup, or \code{"balance"} for the twenty covariates that
+\item{type}{\code{"estimates"} for intervals by subgroup, or \code{"balance"} for the 20 covariates that
 differ most between the source and the targets.}
 }
 \value{

@@ -34,8 +34,9 @@ transport(...)
 \item{fit}{A fit from \code{\link[=mcboost]{mcboost()}}.}
 
 \item{target}{A data frame with the covariates, a design from \code{\link[survey:svydesign]{survey::svydesign()}} or
-\code{\link[survey:svrepdesign]{survey::svrepdesign()}}, or a named list of them. Use a design for strata, clusters and
-replicate weights: the target's variance then comes from the survey package.}
+\code{\link[survey:svrepdesign]{survey::svrepdesign()}}, \code{\link[=partitions]{partitions()}}, or a named list of them. Use a design for strata,
+clusters and replicate weights: the target's variance then comes from the survey package.
+Partitions are read once, and do not suit \code{"ipsw"} or \code{"doubly_robust"}.}
 
 \item{by}{Subgroups. \code{~ sex + race} or \code{c("sex", "race")} adds a row for each level of each, and
 \code{~ sex:race} for each intersection. Levels that differ only in case or padding are joined, and

@@ -1,10 +1,12 @@
 # People whose covariates move with `shift`; `mean` is the expected outcome.
 draw_people <- function(rows, shift = 0) {
   people <- data.frame(
-    x = rnorm(rows, shift), z = rnorm(rows),
+    x = rnorm(rows, shift),
+    z = rnorm(rows),
     sex = c("female", "male")[1 + rbinom(rows, 1, plogis(shift / 2))],
     region = factor(sample(c("north", "south", "west"), rows, TRUE), c("west", "north", "south")),
-    w = runif(rows, 0.5, 2), psu = sample.int(30, rows, TRUE)
+    w = runif(rows, 0.5, 2),
+    psu = sample.int(30, rows, TRUE)
   )
   people$mean <- people$x + people$x^2 / 2 + (people$sex == "male")
   people$y <- people$mean + rnorm(rows)

@@ -12,7 +12,11 @@ test_that("balance and effective sample sizes match their definitions", {
   expect_equal(result$targets$source_ess, 5000 * exp(-0.25) / 1.016, tolerance = 0.05)
 
   fit <- mcboost(y ~ x + sex, source)
-  expect_equal(glance(transport(fit, target))$source_ess, 5000 * exp(-0.25) / 1.016, tolerance = 0.08)
+  expect_equal(
+    glance(transport(fit, target))$source_ess,
+    5000 * exp(-0.25) / 1.016,
+    tolerance = 0.08
+  )
   expect_equal(glance(transport(fit, source))$source_ess, 5000, tolerance = 0.01)
 })
 
@@ -54,9 +58,12 @@ test_that("subgroups that the source cannot speak for are named", {
     class = "rectify_warning_unaudited"
   )
   target$sex[1:3] <- c("other", "other", "")
-  expect_snapshot(result <- suppressWarnings(
-    transport(y ~ x, source, target, "ipsw", ~sex), "rectify_warning_unfamiliar"
-  ))
+  expect_snapshot(
+    result <- suppressWarnings(
+      transport(y ~ x, source, target, "ipsw", ~sex),
+      "rectify_warning_unfamiliar"
+    )
+  )
   expect_identical(result$level, c("overall", "female", "male", "other", NA))
   expect_identical(is.na(result$estimate), c(FALSE, FALSE, FALSE, TRUE, TRUE))
 })

@@ -51,20 +51,32 @@ test_that("names and labels stay text", {
 # Either a classed error, or numbers that make an interval.
 expect_sound <- function(code, label) {
   result <- tryCatch(suppressWarnings(code), rectify_error = function(error) NULL)
-  is_sound <- is.null(result) || all(
-    is.na(result$estimate) & !is.nan(result$estimate) |
-      result$conf.low <= result$estimate & result$estimate <= result$conf.high
-  )
+  is_sound <- is.null(result) ||
+    all(
+      is.na(result$estimate) &
+        !is.nan(result$estimate) |
+        result$conf.low <= result$estimate & result$estimate <= result$conf.high
+    )
   expect_true(is_sound, label = label)
 }
 
 test_that("malformed data give a sound result or a classed error", {
   set.seed(4)
   damages <- list(
-    function(x) replace(x, 1, NA), function(x) x[NA_integer_], function(x) x[1], as.character,
-    function(x) NULL, as.list, function(x) cbind(x, x), function(x) seq_along(x) * 1e200, factor,
-    function(x) c(Inf, seq_along(x)[-1]), function(x) -seq_along(x), function(x) seq_along(x) == 1,
-    function(x) as.Date("2020-01-01") + seq_along(x) %% 3, function(x) exp(rnorm(length(x), 0, 40))
+    function(x) replace(x, 1, NA),
+    function(x) x[NA_integer_],
+    function(x) x[1],
+    as.character,
+    function(x) NULL,
+    as.list,
+    function(x) cbind(x, x),
+    function(x) seq_along(x) * 1e200,
+    factor,
+    function(x) c(Inf, seq_along(x)[-1]),
+    function(x) -seq_along(x),
+    function(x) seq_along(x) == 1,
+    function(x) as.Date("2020-01-01") + seq_along(x) %% 3,
+    function(x) exp(rnorm(length(x), 0, 40))
   )
   for (i in 1:200) {
     samples <- list(draw_people(sample(c(12, 80), 1)), draw_people(sample(c(1, 2, 60), 1), 0.5))
@@ -72,10 +84,21 @@ test_that("malformed data give a sound result or a classed error", {
     column <- sample(c("x", "y", "sex", "region", "w", "psu"), 1)
     samples[[side]][[column]] <- sample(damages, 1)[[1]](samples[[side]][[column]])
     method <- sample(c("mcboost", "naive", "ipsw", "doubly_robust"), 1)
-    expect_sound(label = paste(i, method, column), transport(
-      y ~ x + sex, samples[[1]], samples[[2]], method, ~ sex * region, w, w, psu,
-      propensity = sample(names(propensity_models), 1), within_subgroups = i %% 2 == 0
-    ))
+    expect_sound(
+      label = paste(i, method, column),
+      transport(
+        y ~ x + sex,
+        samples[[1]],
+        samples[[2]],
+        method,
+        ~ sex * region,
+        w,
+        w,
+        psu,
+        propensity = sample(names(propensity_models), 1),
+        within_subgroups = i %% 2 == 0
+      )
+    )
   }
 })
 
@@ -84,12 +107,21 @@ test_that("a damaged summary gives a sound result or a classed error", {
   target <- draw_people(100)
   fit <- mcboost(ill ~ x + sex, draw_people(200), groups = ~region)
   damages <- list(
-    function(x) NULL, function(x) x[-1], function(x) "text", function(x) list(), function(x) NA,
-    function(x) replace(x, 1, NA), function(x) replace(x, 1, -5L), function(x) replace(x, 1, 1e6L),
-    function(x) replace(x, 1, 0L), function(x) c(x, x), rev
+    function(x) NULL,
+    function(x) x[-1],
+    function(x) "text",
+    function(x) list(),
+    function(x) NA,
+    function(x) replace(x, 1, NA),
+    function(x) replace(x, 1, -5L),
+    function(x) replace(x, 1, 1e6L),
+    function(x) replace(x, 1, 0L),
+    function(x) c(x, x),
+    rev
   )
   paths <- c(
-    "source", lapply(names(fit$source), function(name) c("source", name)),
+    "source",
+    lapply(names(fit$source), function(name) c("source", name)),
     lapply(names(fit$source$atoms), function(name) c("source", "atoms", name)),
     lapply(names(fit$source$variables), function(name) c("source", "variables", name))
   )

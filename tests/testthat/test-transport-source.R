@@ -10,7 +10,14 @@ test_that("the basis, its products and its sums equal the dense matrix's", {
   value <- pmin(pmax(z, -1.2), 1.2)
   level <- columns$g %in% 2
   expected <- unname(cbind(
-    1, value, is.na(columns$a), z < -1 | z > 0, level, is.na(columns$g), value^2, value * level
+    1,
+    value,
+    is.na(columns$a),
+    z < -1 | z > 0,
+    level,
+    is.na(columns$g),
+    value^2,
+    value * level
   ))
   weights <- runif(rows)
   groups <- sample(c(1L, 2L, 4L), rows, TRUE)
@@ -48,7 +55,13 @@ test_that("singleton clusters are independent rows, and row order does not matte
   set.seed(3)
   people <- draw_people(700)
   summarise <- function(rows, cluster) {
-    source_summary(people[rows, c("x", "z")], people$y[rows], sin(people$x[rows]), NULL, cluster[rows])
+    source_summary(
+      people[rows, c("x", "z")],
+      people$y[rows],
+      sin(people$x[rows]),
+      NULL,
+      cluster[rows]
+    )
   }
   expect_equal(summarise(1:700, 700:1), summarise(1:700, NULL))
   large <- rep(1:5, c(300, 1, 99, 250, 50))
@@ -82,14 +95,27 @@ test_that("no feature is too awkward", {
   set.seed(6)
   for (rows in c(1, 2, 10, 16, 300)) {
     features <- data.frame(
-      plain = rnorm(rows), missing = NA_real_, constant = 7, no_levels = factor(NA), text = "a",
-      key = factor(seq_len(rows)), huge = rep_len(c(1e308, -1e308), rows), infinite = Inf,
-      tiny = rnorm(rows) * 1e-310, flag = rep_len(c(TRUE, NA, FALSE), rows), sparse = 1:rows == 1
+      plain = rnorm(rows),
+      missing = NA_real_,
+      constant = 7,
+      no_levels = factor(NA),
+      text = "a",
+      key = factor(seq_len(rows)),
+      huge = rep_len(c(1e308, -1e308), rows),
+      infinite = Inf,
+      tiny = rnorm(rows) * 1e-310,
+      flag = rep_len(c(TRUE, NA, FALSE), rows),
+      sparse = 1:rows == 1
     )
     features$copy <- features$plain
     for (weights in list(NULL, exp(rnorm(rows, sd = 30)))) {
       classes <- diag(3)[rep_len(1:3, rows), , drop = FALSE]
-      expect_null(check_source_summary(source_summary(features, rnorm(rows), numeric(rows), weights)))
+      expect_null(check_source_summary(source_summary(
+        features,
+        rnorm(rows),
+        numeric(rows),
+        weights
+      )))
       expect_null(check_source_summary(source_summary(features[0], classes, classes / 2, weights)))
     }
   }

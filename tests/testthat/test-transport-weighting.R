@@ -1,6 +1,7 @@
 glm_ipsw <- function(formula, source, target, rows = TRUE) {
   pooled <- rbind(
-    transform(source, in_source = 1, w = w / mean(w)), transform(target, in_source = 0, w = w / mean(w))
+    transform(source, in_source = 1, w = w / mean(w)),
+    transform(target, in_source = 0, w = w / mean(w))
   )
   environment(formula) <- environment()
   s <- fitted(glm(formula, quasibinomial, pooled, weights = pooled$w))[seq_len(nrow(source))]
@@ -21,13 +22,22 @@ test_that("ipsw weights by the odds of a logistic regression", {
   expect_same(ipsw(y ~ x + z + region)[3], main, source, target, men)
   expect_same(
     ipsw(y ~ x + z + region, within_subgroups = TRUE)[3],
-    main, source[men, ], target[target$sex == "male", ]
+    main,
+    source[men, ],
+    target[target$sex == "male", ]
   )
   expect_same(
     ipsw(y ~ x + z + region, propensity = "interactions")[1],
-    in_source ~ (x + z + region)^2, source, target
+    in_source ~ (x + z + region)^2,
+    source,
+    target
   )
-  expect_same(ipsw(y ~ poly(x, 2) + z * region)[1], in_source ~ poly(x, 2) + z * region, source, target)
+  expect_same(
+    ipsw(y ~ poly(x, 2) + z * region)[1],
+    in_source ~ poly(x, 2) + z * region,
+    source,
+    target
+  )
 })
 
 test_that("with one factor, ipsw is post-stratification, with its variance", {
@@ -57,7 +67,9 @@ test_that("the standard errors of ipsw agree with the jackknife", {
   design <- survey::svydesign(~psu, weights = ~w, data = target)
   result <- transport(y ~ x + sex, source, design, "ipsw", source_weights = w, cluster = psu)
   jackknife <- function(estimate) 29^2 / 30 * var(vapply(1:30, estimate, 0))
-  variance <- jackknife(function(k) glm_ipsw(in_source ~ x + sex, source[source$psu != k, ], target)) +
+  variance <- jackknife(function(k) {
+    glm_ipsw(in_source ~ x + sex, source[source$psu != k, ], target)
+  }) +
     jackknife(function(k) glm_ipsw(in_source ~ x + sex, source, target[target$psu != k, ]))
   expect_equal(result$std.error, sqrt(variance), tolerance = 0.05)
 })
@@ -92,7 +104,13 @@ test_that("missing, constant and repeated covariates do not disturb any propensi
   source <- spoil(draw_people(2000))
   target <- spoil(draw_people(2000, 0.4))
   for (propensity in names(propensity_models)) {
-    result <- transport(y ~ x + z + one + twice + sex, source, target, "ipsw", propensity = propensity)
+    result <- transport(
+      y ~ x + z + one + twice + sex,
+      source,
+      target,
+      "ipsw",
+      propensity = propensity
+    )
     expect_lt(abs(result$estimate - mean(target$mean)), 0.25)
   }
 })
@@ -104,7 +122,13 @@ test_that("a factor with very many levels works, or is refused before allocating
   target <- add_place(draw_people(1200, 0.3))
   expect_warning(transport(y ~ x + place, source, target, "ipsw"), class = "rectify_warning_levels")
   expect_error(
-    suppressWarnings(transport(y ~ x + place + region, source, target, "ipsw", propensity = "interactions")),
+    suppressWarnings(transport(
+      y ~ x + place + region,
+      source,
+      target,
+      "ipsw",
+      propensity = "interactions"
+    )),
     class = "rectify_error_limit"
   )
 })

@@ -4,14 +4,20 @@ test_that("a result has a row for the whole, each level and each intersection", 
   target <- draw_people(4000, 0.5)
   result <- expect_silent(transport(fit, target, by = ~ sex + region + sex:region))
   expect_named(
-    result, c("target", "variable", "level", "estimate", "std.error", "conf.low", "conf.high")
+    result,
+    c("target", "variable", "level", "estimate", "std.error", "conf.low", "conf.high")
   )
   expect_identical(result$variable, rep(c("overall", "sex", "region", "sex:region"), c(1, 2, 3, 6)))
   expect_identical(result$level[2:7], c("female", "male", "west", "north", "south", "female:west"))
-  truth <- with(target, c(
-    mean(mean), tapply(mean, sex, mean), tapply(mean, region, mean),
-    tapply(mean, list(region, sex), mean)
-  ))
+  truth <- with(
+    target,
+    c(
+      mean(mean),
+      tapply(mean, sex, mean),
+      tapply(mean, region, mean),
+      tapply(mean, list(region, sex), mean)
+    )
+  )
   expect_lt(max(abs(result$estimate - truth) / result$std.error), 3)
   expect_equal(weighted.mean(result$estimate[2:3], table(target$sex)), result$estimate[1])
   expect_equal(transport(fit, target, by = c("sex", "region"))$estimate, result$estimate[1:6])
@@ -39,8 +45,11 @@ test_that("the target's variance is the survey package's", {
   clustered <- survey::svydesign(~psu, strata = ~stratum, weights = ~w, data = target)
   totals <- data.frame(sex = c("female", "male"), Freq = c(400, 300))
   designs <- list(
-    clustered, survey::as.svrepdesign(clustered), survey::postStratify(clustered, ~sex, totals),
-    subset(clustered, z > 0), survey::as.svrepdesign(clustered, "bootstrap", replicates = 20)
+    clustered,
+    survey::as.svrepdesign(clustered),
+    survey::postStratify(clustered, ~sex, totals),
+    subset(clustered, z > 0),
+    survey::as.svrepdesign(clustered, "bootstrap", replicates = 20)
   )
   expect_survey <- function(result, design) {
     overall <- survey::svymean(~mean, design)
@@ -48,7 +57,9 @@ test_that("the target's variance is the survey package's", {
     expect_equal(result$estimate, unname(c(coef(overall), coef(regions))))
     expect_equal(result$std.error, unname(c(survey::SE(overall), survey::SE(regions))))
   }
-  for (design in designs) expect_survey(transport(fit, design, by = ~region), design)
+  for (design in designs) {
+    expect_survey(transport(fit, design, by = ~region), design)
+  }
   expect_survey(
     transport(fit, target, by = ~region, target_weights = w),
     survey::svydesign(~1, weights = ~w, data = target[target$w > 0, ])
@@ -71,7 +82,10 @@ test_that("a list of targets gives each one's own result, from a fit that was sa
   targets <- list(near = draw_people(200, 0.1), far = draw_people(300, 0.6))
   both <- transport(target = targets, fit = unserialize(serialize(fit, NULL)), by = ~sex)
   expect_identical(both$target, rep(c("near", "far"), each = 3))
-  expect_equal(both[-1], rbind(transport(fit, targets$near, ~sex), transport(fit, targets$far, ~sex))[-1])
+  expect_equal(
+    both[-1],
+    rbind(transport(fit, targets$near, ~sex), transport(fit, targets$far, ~sex))[-1]
+  )
   expect_identical(transport(fit, unname(targets))$target, c("target1", "target2"))
 })
 
@@ -82,8 +96,13 @@ test_that("a formula does what fitting first does, and naive averages the learne
   fit <- mcboost(y ~ x + z, source, learner = "glm", groups = ~sex, weights = w, cluster = psu)
   expect_equal(
     transport(
-      source = source, target = target, formula = y ~ x + z,
-      by = ~sex, source_weights = w, cluster = psu, learner = "glm"
+      source = source,
+      target = target,
+      formula = y ~ x + z,
+      by = ~sex,
+      source_weights = w,
+      cluster = psu,
+      learner = "glm"
     ),
     transport(fit, target, by = ~sex)
   )
