@@ -85,7 +85,7 @@ corrected_parts <- function(fit, rows, iterations) {
   initial <- c(rows$initial, list(effect = rows$initial$treated - rows$initial$control))
   Map(function(calibrations, values) {
     for (calibration in calibrations) {
-      values <- replay_layer(calibration, rows$features, rows$groups, values, iterations)[[1L]]
+      values <- replay_correction(calibration, rows, values, iterations)
       iterations <- max(iterations - count_rounds(calibration$layer), 0)
     }
     values
@@ -116,7 +116,12 @@ validate_multi_cate <- function(fit) {
   parts <- if (identical(fit$strategy, "t")) arms else "effect"
   require_field(identical(names(fit$corrections), parts), "corrections")
   require_field(is_list_of(fit$corrections, function(x) is.list(x) && length(x) > 0L), "corrections")
-  for (calibration in do.call(c, fit$corrections)) validate_calibration(calibration)
+  for (calibration in do.call(c, fit$corrections)) {
+    validate_calibration(calibration)
+    if (is.null(calibration$rival)) next
+    validate_calibration(calibration$rival)
+    require_field(is_finite_number(calibration$rival$start), "rival")
+  }
   require_field(is.list(fit$sources) && identical(names(fit$sources), parts), "sources")
   require_field(is.list(fit$treatment) && length(fit$treatment$classes) == 2L, "treatment")
   require_field(is.integer(fit$rows) && identical(colnames(fit$rows), arms), "rows")

@@ -13,20 +13,17 @@ cate_strategies <- list(
     if (!is.null(observational)) {
       observational$propensity <- fit_treatment_propensity(observational)
       start <- observational$initial
-      first <- correct_effect(observational, start, start$treated - start$control, type, settings)
-      carry <- function(calibration, values) {
-        replay_layer(calibration, audited$features, audited$groups, values)[[1L]]
-      }
-      arms <- Map(carry, first$arms, arms)
-      effects <- carry(first$effect, effects)
-      earlier <- list(saved_calibration(first$effect))
+      first <- correct_effect(observational, start, start$treated - start$control, type, settings, TRUE)
+      arms <- Map(replay_correction, first$arms, list(audited), arms)
+      effects <- replay_correction(first$saved, audited, effects)
+      earlier <- list(first$saved)
     }
-    last <- correct_effect(audited, arms, effects, type, settings)
+    last <- correct_effect(audited, arms, effects, type, settings, is.null(observational))
     audited$outcome <- last$pseudo_outcomes
     list(
-      corrections = list(effect = c(earlier, list(saved_calibration(last$effect)))),
-      sources = list(effect = summarise_source(audited, last$effect$out_of_fold)),
-      pseudo_outcomes = last$pseudo_outcomes, effects = last$effect$out_of_fold
+      corrections = list(effect = c(earlier, list(last$saved))),
+      sources = list(effect = summarise_source(audited, last$effects)),
+      pseudo_outcomes = last$pseudo_outcomes, effects = last$effects
     )
   },
   t = function(audited, observational, type, settings) {
@@ -51,7 +48,7 @@ cate_strategies <- list(
 correct_arms <- function(sample, initial, type, settings) {
   Map(function(values, rows) {
     arm <- fit_layer(input_rows(sample, rows), values[rows], type, settings)
-    means <- replay_layer(arm, sample$features, sample$groups, values)[[1L]]
+    means <- replay_correction(arm, sample, values)
     c(arm, list(means = replace(means, rows, arm$out_of_fold)))
   }, initial, arm_rows(sample))
 }
@@ -59,16 +56,52 @@ correct_arms <- function(sample, initial, type, settings) {
 #' Calibrate effects against pseudo-outcomes, weighted by their precision
 #' @inheritParams correct_arms
 #' @param effects Numeric vector; each row's estimate so far.
-#' @return A list of the calibrations of the `arms` and the `effect`, and the `pseudo_outcomes`.
+#' @param from_learner Flag; are `effects` the learner's own difference?
+#' @return A list of the calibrations of the `arms` and of the effect (`saved`), the
+#'   `pseudo_outcomes`, and the corrected `effects`, out of fold.
 #' @noRd
-correct_effect <- function(sample, initial, effects, type, settings) {
+correct_effect <- function(sample, initial, effects, type, settings, from_learner) {
   arms <- correct_arms(sample, initial, type, boost_settings())
   sample$outcome <- pseudo_outcomes(sample, lapply(arms, `[[`, "means"))
   sample$weights <- (sample$weights %||% 1) * sample$propensity * (1 - sample$propensity)
+  # A difference of two models is noisy, and a simple effect is found more easily without it. So
+  # the auditor also sees how far it lies from a rival that is boosted from a constant.
+  rival <- NULL
+  if (from_learner && identical(settings$auditor, "auto")) {
+    start <- weighted_means(sample$outcome, sample$weights)
+    fitted <- fit_layer(
+      sample, rep(start, length(effects)), "continuous", boost_settings(validation = learner_folds)
+    )
+    rival <- c(saved_calibration(fitted), list(start = start))
+    sample$features <- with_rival(sample$features, fitted$out_of_fold - effects)
+  }
+  effect <- fit_layer(sample, effects, "continuous", settings)
   list(
-    arms = arms, effect = fit_layer(sample, effects, "continuous", settings),
-    pseudo_outcomes = sample$outcome
+    arms = arms, saved = c(saved_calibration(effect), list(rival = rival)),
+    pseudo_outcomes = sample$outcome, effects = effect$out_of_fold
   )
+}
+
+#' @param features Plain data frame.
+#' @param gap Numeric vector; the rival's effects less the learner's.
+#' @noRd
+with_rival <- function(features, gap) {
+  new_frame(c(list(`(rival)` = gap), features), length(gap))
+}
+
+#' Apply one calibration, which may have a `rival`
+#' @param calibration As for [replay_layer()].
+#' @param rows A list of `features` and `groups`.
+#' @param values Numeric vector of the predictions so far.
+#' @param iterations Number.
+#' @noRd
+replay_correction <- function(calibration, rows, values, iterations = Inf) {
+  rival <- calibration$rival
+  if (!is.null(rival)) {
+    gap <- replay_correction(rival, rows, rep(rival$start, length(values))) - values
+    rows$features <- with_rival(rows$features, gap)
+  }
+  replay_layer(calibration, rows$features, rows$groups, values, iterations)[[1L]]
 }
 
 #' Values whose mean given the features is the effect, if the means or the propensities are right

@@ -17,7 +17,7 @@ typedef struct {
 /* What one sequence of fits remembers from round to round. */
 typedef struct {
   void *state;      /* the auditor's own; NULL at first */
-  int fits; /* how many of its corrections have been applied */
+  int fits;         /* how many of its corrections have been applied */
   double last_size; /* the multiple of its last correction that was applied */
 } auditor_memory;
 

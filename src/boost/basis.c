@@ -59,7 +59,8 @@ typedef struct {
   const audit *task;
   const basis *model;
   matrix scratch;
-  matrix sums; /* for each part, the lower triangle of the information and then the score */
+  matrix sums; /* for each part, the information's lower triangle, the score, and the score's
+                  squares */
 } normal_equations;
 
 static void add_block(void *data, int first, int count, int part) {
@@ -68,30 +69,38 @@ static void add_block(void *data, int first, int count, int part) {
   const int size = job->model->size;
   const matrix block = part_block(job->scratch, part, 2 * size, count);
   const matrix x = column_range(block, 0, size), weighted = column_range(block, size, size);
-  const matrix sums = part_block(job->sums, part, size + 1, size);
+  const matrix sums = part_block(job->sums, part, size + 2, size);
   const matrix derivatives = row_range(task->derivatives, first, count);
   evaluate_terms(task->features, task->current, job->model->terms, first, x);
   scale_rows(column_of(derivatives, CURVATURE), x, weighted);
   add_cross_product(x, weighted, true, column_range(sums, 0, size));
   add_cross_product(x, column_range(derivatives, GRADIENT, 1), false, column_range(sums, size, 1));
+  for (int j = 0; j < size; j++) {
+    vector_multiply(count, column_of(x, j), column_of(derivatives, GRADIENT), weighted.values);
+    *cell(sums, j, size + 1) += vector_dot(count, weighted.values, weighted.values);
+  }
 }
 
 double newton_change(const audit *task, basis *model) {
   const int size = model->size, rows = task->features->rows, parts = count_parts(rows);
   const normal_equations job = {task, model,
                                 reserve(task->ctx, task->blocks, BLOCK_ROWS, 2 * size * parts),
-                                reserve(task->ctx, task->sums, size, (size + 1) * (parts + 1))};
+                                reserve(task->ctx, task->sums, size, (size + 2) * (parts + 1))};
   memset(job.sums.values, 0, (size_t)size * (size_t)job.sums.columns * sizeof(double));
   for_each_block(task->ctx, rows, (double)size * size, add_block, (void *)&job);
 
-  const matrix total = part_block(job.sums, parts, size + 1, size);
+  const matrix total = part_block(job.sums, parts, size + 2, size);
   for (int part = 0; part < parts; part++)
-    matrix_add_scaled(1 / task->dispersion, part_block(job.sums, part, size + 1, size), total);
+    matrix_add_scaled(1 / task->dispersion, part_block(job.sums, part, size + 2, size), total);
   const matrix information = column_range(total, 0, size), spent = column_range(job.sums, 0, size);
   double *estimate = column_of(total, size), length = 0;
   mirror_lower(information);
-  for (int j = 0; j < size; j++)
+  for (int j = 0; j < size; j++) {
     estimate[j] += vector_dot(size, column_of(information, j), model->applied);
+    /* A sandwich variance, so that a term is not taken up for the sake of a few large residuals. */
+    model->priors[j].inflation =
+        fmax(*cell(total, j, size + 1) / task->dispersion / *cell(information, j, j), 1);
+  }
   matrix_assign(information, spent);
   fit_shrunken(task->ctx, spent, estimate, model->priors);
 

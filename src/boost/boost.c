@@ -105,8 +105,9 @@ static int validate_stage(booster *engine, validation *folds, const auditor *fin
     }
     const double loss = losses[attempt] = vector_sum(folds->count, folds->losses);
     const double chance = chance_loss(engine->problem, folds, loss);
-    const bool is_better = finder->stops_itself ? loss < losses[0] && loss < least + chance
-                                                : loss < losses[0] - chance && loss < least;
+    const bool is_better = finder->stops_itself
+                               ? loss < losses[0] - chance / 2 && loss < least + chance
+                               : loss < losses[0] - chance && loss < least;
     if (loss < least - chance / 10) improved = attempt;
     least = fmin(least, loss);
     if (!is_better) continue;

@@ -16,59 +16,77 @@ static inline void add_bin(line_sums *sums, moments bin, double x) {
 /* A few rows alone cannot show a shape. */
 static double least_curvature(const audit *task) { return 8 * task->row_curvature; }
 
-static candidate best_indicator(const audit *task, const moments *histogram, int feature) {
-  const feature_bins *x = &task->bins->features[feature];
-  const split best = best_split(task->bins, histogram, feature, 0, least_curvature(task));
-  if (best.gain <= 0) return (candidate){0};
+/* Of the two sides of a split, the one that is further off is the one to correct. */
+static candidate indicator_candidate(const audit *task, split by) {
+  if (by.gain <= 0) return (candidate){0};
+  const feature_bins *x = &task->bins->features[by.feature];
   const double rivals = x->count <= 2 ? 1 : x->is_factor ? x->count : 2 * sqrt(x->count);
-  candidate found = {.factor = bins_term(task->bins, feature, best.first, best.last),
-                     .evidence = best.gain / task->dispersion,
+  candidate found = {.factor = bins_term(task->bins, by.feature, by.first, by.last),
+                     .evidence = by.gain / task->dispersion,
                      .log_rivals = log(rivals)};
-  /* The side that is further off is the one to correct. */
-  const moments squares = {best.inside[GRADIENT] * best.inside[GRADIENT],
-                           best.outside[GRADIENT] * best.outside[GRADIENT]};
-  if (squares[1] * best.inside[CURVATURE] > squares[0] * best.outside[CURVATURE])
+  if (by.outside[GRADIENT] * by.outside[GRADIENT] * by.inside[CURVATURE] >
+      by.inside[GRADIENT] * by.inside[GRADIENT] * by.outside[CURVATURE] * (1 + 1e-6))
     found.factor.shape = SHAPE_OUTSIDE;
   return found;
 }
 
-/* The hinge max(x - knot, 0), judged by what it adds to a constant and the line. */
-static candidate best_hinge(const audit *task, const feature_bins *x, const moments *bins,
-                            line_sums all) {
-  const double mean = all.hx / all.h, spread = all.hxx - mean * all.hx;
-  const double level = all.g / all.h, slope = (all.gx - mean * all.g) / spread;
-  const double least = least_curvature(task), per_curvature = 1 / all.h, per_spread = 1 / spread;
-  candidate found = {.factor = x->line, .is_hinge = true, .log_rivals = log(3)};
+/* The weighted regression of the residuals on a constant and the line. */
+typedef struct {
+  double mean, level, slope, per_curvature, per_spread;
+} line_fit;
+
+/* Raises `best` to the gain of a column u beyond that regression, if it is larger. The arguments
+   are the sums of g u, h u, h u x and h u^2. */
+static inline bool gains_more(const line_fit *fit, double gu, double hu, double hux, double huu,
+                              double *best) {
+  const double with_line = hux - fit->mean * hu;
+  const double variance =
+      huu - hu * hu * fit->per_curvature - with_line * with_line * fit->per_spread;
+  const double score = gu - fit->level * hu - fit->slope * with_line;
+  if (!(variance > 1e-6 * huu && score * score > *best * (1 + 1e-9) * variance)) return false;
+  *best = score * score / variance;
+  return true;
+}
+
+/* The best hinge and the best step, each judged by what it adds to the line. A hinge or step is
+   zero on the larger side. */
+static void best_bends(const audit *task, int feature, const moments *bins, line_sums all,
+                       const line_fit *fit, candidate *hinge, candidate *jump) {
+  const feature_bins *x = &task->bins->features[feature];
+  const double least = least_curvature(task);
+  *hinge = (candidate){.factor = x->line, .log_rivals = log(3), .needs_line = true};
+  split step = {.feature = feature};
   line_sums above = {0};
-  double best = 0;
   for (int b = x->count; b > 1; b--) {
     add_bin(&above, bins[b], x->means[b]);
     if (above.h < least || all.h - above.h < least) continue;
-    const double knot = (x->edges[b - 1] - x->line.center) * x->line.scale;
-    const double sum = above.hx - knot * above.h, with_x = above.hxx - knot * above.hx;
-    const double with_line = with_x - mean * sum, square = with_x - knot * sum;
-    const double variance = square - sum * sum * per_curvature - with_line * with_line * per_spread;
-    const double score = above.gx - knot * above.g - level * sum - slope * with_line;
-    if (variance > 1e-6 * square && score * score > best * (1 + 1e-9) * variance &&
-        x->edges[b - 1] > x->line.lower && x->edges[b - 1] < x->line.upper) {
-      best = score * score / variance;
-      const bool rises = above.h < (0.5 + 1e-9) * all.h;
-      found.factor.center = x->edges[b - 1];
-      found.factor.lower = rises ? x->edges[b - 1] : x->line.lower;
-      found.factor.upper = rises ? x->line.upper : x->edges[b - 1];
+    const bool above_is_smaller = above.h < (0.5 + 1e-9) * all.h;
+    if (gains_more(fit, above.g, above.h, above.hx, above.h, &step.gain)) {
+      const moments upper = {above.g, above.h}, lower = (moments){all.g, all.h} - upper;
+      step = above_is_smaller ? (split){step.gain, feature, b, x->count, upper, lower}
+                              : (split){step.gain, feature, 1, b - 1, lower, upper};
+    }
+    const double edge = x->edges[b - 1], knot = (edge - x->line.center) * x->line.scale;
+    const double hu = above.hx - knot * above.h, hux = above.hxx - knot * above.hx;
+    if (edge > x->line.lower && edge < x->line.upper &&
+        gains_more(fit, above.gx - knot * above.g, hu, hux, hux - knot * hu, &hinge->evidence)) {
+      hinge->factor.center = edge;
+      hinge->factor.lower = above_is_smaller ? edge : x->line.lower;
+      hinge->factor.upper = above_is_smaller ? x->line.upper : edge;
     }
   }
-  found.evidence = best / task->dispersion;
-  return found;
+  hinge->evidence /= task->dispersion;
+  *jump = indicator_candidate(task, step);
 }
 
 static candidate better(candidate a, candidate b) {
   return b.evidence > 0 && candidate_merit(&b) > candidate_merit(&a) ? b : a;
 }
 
-candidate best_candidate(const audit *task, const moments *histogram, int feature) {
+candidate best_candidate(const audit *task, const moments *histogram, int feature, bool has_line) {
   const feature_bins *x = &task->bins->features[feature];
-  const candidate indicator = best_indicator(task, histogram, feature);
+  const candidate indicator = indicator_candidate(
+      task, best_split(task->bins, histogram, feature, 0, least_curvature(task)));
   if (x->is_factor || x->count <= 2) return indicator;
 
   const moments *bins = histogram + (size_t)feature * (size_t)task->bins->stride;
@@ -79,5 +97,8 @@ candidate best_candidate(const audit *task, const moments *histogram, int featur
   if (!(spread > 1e-6 * all.hxx)) return indicator;
   const double score = all.gx - mean * all.g;
   const candidate line = {.factor = x->line, .evidence = score * score / spread / task->dispersion};
-  return better(better(line, best_hinge(task, x, bins, all)), indicator);
+  const line_fit fit = {mean, all.g / all.h, score / spread, 1 / all.h, 1 / spread};
+  candidate hinge, jump;
+  best_bends(task, feature, bins, all, &fit, &hinge, &jump);
+  return better(better(better(line, hinge), indicator), has_line ? jump : indicator);
 }

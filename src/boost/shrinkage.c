@@ -27,7 +27,7 @@ static double kept_share(const coefficient_prior *prior, double precision, const
                          double *counts) {
   double kept[COMPONENTS], posterior[COMPONENTS], total = 0, share = 0;
   for (int k = 0; k < COMPONENTS; k++) {
-    double ratio = component_variances[k] * precision;
+    double ratio = component_variances[k] * precision / prior->inflation;
     /* The widest component stretches, so that no large effect is held back. */
     if (k == COMPONENTS - 1) ratio = fmax(ratio, prior->evidence);
     kept[k] = ratio / (1 + ratio);
@@ -75,7 +75,7 @@ void fit_shrunken(const context *ctx, matrix information, double *score,
       const double diagonal = *cell(information, j, j), left = 1 - prior->variance * diagonal;
       if (prior->kind == PRIOR_FIXED || !(diagonal > 1e-10 && left > 1e-9)) continue;
       const double precision = diagonal / left;
-      prior->evidence = score[j] * score[j] / (diagonal * left);
+      prior->evidence = score[j] * score[j] / (diagonal * left * prior->inflation);
       const double share = kept_share(prior, precision, shares[prior->kind], counts[prior->kind]);
       const double variance =
           share < least_share ? 0 : fmin(share / (1 - share), most_odds) / precision;

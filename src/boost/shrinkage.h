@@ -15,8 +15,9 @@ typedef enum {
 typedef struct {
   prior_kind kind;
   double log_odds_against;
-  double variance; /* the inverse of its ridge penalty: a starting value, then the learned one */
-  double evidence; /* set to its squared z statistic, given the other terms */
+  double variance;  /* the inverse of its ridge penalty: a starting value, then the learned one */
+  double inflation; /* its estimate's variance over what the information implies; at least 1 */
+  double evidence;  /* set to its squared z statistic, given the other terms */
 } coefficient_prior;
 
 /* Ridge regression with a penalty for each coefficient, learned by empirical Bayes. Maximises

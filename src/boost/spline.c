@@ -1,8 +1,6 @@
 /* Ridge regression on a basis that grows. The first round is linear. Each later one searches the
    residuals for hinges, steps and products with the terms so far, as in Friedman's adaptive
    regression splines, and refits everything, so that a better term can replace a worse one. */
-#include <string.h>
-
 #include "boost/basis.h"
 #include "boost/candidates.h"
 #include "core/vectors.h"
@@ -88,6 +86,17 @@ static bool has_term(const basis *model, const term *wanted) {
   return false;
 }
 
+static term line_term(const audit *task, int parent, int feature) {
+  term line = task->bins->features[feature].line;
+  line.parent = parent;
+  return line;
+}
+
+static bool has_line(const audit *task, const basis *model, int parent, int feature) {
+  const term line = line_term(task, parent, feature);
+  return has_term(model, &line);
+}
+
 /* Keeps the best few in order of merit, and one for each pair of features. */
 static void rank_candidate(const basis *model, candidate found, candidate *best, int *count) {
   const term *parent = &model->terms[found.factor.parent];
@@ -118,6 +127,9 @@ static bool uses_feature(const basis *model, int feature) {
 static int search_candidates(const audit *task, spline_state *state, candidate best[PROPOSALS]) {
   const basis *model = &state->model;
   const int features = task->features->count;
+  /* The histograms understate a term that resembles one in the model, so the refit judges some
+       that look doubtful here. */
+  const double least_merit = -3, price_per_order = 2;
   int parents[PARENTS], count = 0, active = 0, successes = 0;
   const int parent_count = choose_parents(state, parents);
   for (int j = 1; j < model->size; j++) {
@@ -131,12 +143,13 @@ static int search_candidates(const audit *task, spline_state *state, candidate b
     const double parent_rivals = parent == 0 ? 1 : is_active(model, parent) ? active : model->size;
     fill_histogram(task->ctx, task->bins, parent_rows(task, model, parent), histogram);
     for (int j = 0; j < features; j++) {
-      candidate found = best_candidate(task, histogram, j);
-      if (candidate_merit(&found) < 1) continue;
+      candidate found = best_candidate(task, histogram, j, has_line(task, model, parent, j));
+      if (candidate_merit(&found) < 0) continue;
       const double feature_rivals = uses_feature(model, j) ? min_int(active, features) : features;
       found.factor.parent = parent;
       found.log_rivals += log(1 + parent_rivals * feature_rivals / (1 + successes));
-      if (candidate_merit(&found) > -0.5 && !has_term(model, &found.factor))
+      found.log_rivals += price_per_order * term_order(model, parent);
+      if (candidate_merit(&found) > least_merit && !has_term(model, &found.factor))
         rank_candidate(model, found, best, &count);
     }
   }
@@ -151,9 +164,8 @@ static void propose_terms(const audit *task, spline_state *state) {
     const coefficient_prior prior = {
         .kind = PRIOR_SEARCHED, .log_odds_against = best[k].log_rivals, .variance = k == 0};
     add_term(model, best[k].factor, prior);
-    term line = task->bins->features[best[k].factor.feature].line;
-    line.parent = best[k].factor.parent;
-    if (best[k].is_hinge && !has_term(model, &line))
+    const term line = line_term(task, best[k].factor.parent, best[k].factor.feature);
+    if (best[k].needs_line && !has_term(model, &line))
       add_term(model, line, (coefficient_prior){.kind = PRIOR_SEARCHED, .variance = k == 0});
   }
 }

@@ -12,7 +12,7 @@ typedef struct {
   int depth, features;
   double penalty, least_curvature, least_gain;
   double chance_gain; /* what the best split of pure noise would gain */
-  matrix histograms; /* a column for each level */
+  matrix histograms;  /* a column for each level */
   int size;
   term nodes[MOST_NODES];
   double values[MOST_NODES];
@@ -59,7 +59,8 @@ static node add_node(tree *t, node parent, const split *by, term_shape side) {
   *added = bins_term(t->task->bins, by->feature, by->first, by->last);
   added->parent = parent.index;
   added->shape = side;
-  t->values[t->size] = t->values[parent.index] + trust * (newton_value(t, total) - newton_value(t, parent.total));
+  t->values[t->size] =
+      t->values[parent.index] + trust * (newton_value(t, total) - newton_value(t, parent.total));
   return (node){.index = t->size++, .total = total};
 }
 
@@ -108,8 +109,8 @@ static bool fit_tree(const audit *task, auditor_memory *memory, correction *foun
   tree t = {.task = task,
             .depth = (int)clamp(log(root.count) / log(7), 3, MOST_DEPTH),
             .least_curvature = leaf_rows * task->row_curvature,
-.features = task->features->count + sees_prediction,
-.size = 1};
+            .features = task->features->count + sees_prediction,
+            .size = 1};
   if (task->is_validated) {
     t.penalty = fmax(2 * t.least_curvature, 4);
     t.least_gain = 2 * task->dispersion;
