@@ -9,7 +9,7 @@ ipd_problem <- function(study, options) {
   y <- ipd_outcome_values(study, options$model)
   rows <- split_labeled(
     study$data,
-    study$columns$label,
+    study$columns[["label"]],
     function() lacks_true_value(study, y),
     !is.null(study$unlabeled)
   )
