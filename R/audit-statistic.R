@@ -38,7 +38,7 @@ bias_statistics <- function(sums, rows) {
   } else {
     studentised_root(abs(z), -sign(z) * rows$skewness * sums[5L, ] / pmax(sums[4L, ], 0)^1.5)
   }
-  sign(z) * pmin(abs(z), size, na.rm = TRUE)
+  unname(sign(z) * pmin(abs(z), size, na.rm = TRUE))
 }
 
 #' The signed root of the deviance of a Poisson count with this z value and skewness

@@ -180,7 +180,10 @@ apply_blueprint <- function(blueprint, data, arg = "newdata") {
 #' @noRd
 match_variable <- function(entry, x, arg) {
   if (NCOL(x) != entry$width) {
-    abort_rectify("column", "{.var {entry$name}} must have {entry$width} column{?s} in {.arg {arg}}.")
+    abort_rectify("column", c(
+      "{.var {entry$name}} in {.arg {arg}} has {NCOL(x)} column{?s}.",
+      i = "It had {entry$width} when the model was fitted."
+    ))
   }
   unseen <- NULL
   unfamiliar <- 0L

@@ -24,7 +24,9 @@ fit_initial <- function(input, init, learner) {
   } else if (is.function(init)) {
     predictor <- list(kind = "function", model = init)
   } else {
-    return(adopt_model(init, input$data, description))
+    adopted <- adopt_model(init, input$data, description)
+    adopted$values <- own_out_of_bag(init, input$outcome, description) %||% adopted$values
+    return(adopted)
   }
   values <- predict_initial(predictor, input$blueprint, input$data, input$features, "data")
   list(predictor = predictor, values = values)
@@ -123,6 +125,26 @@ adopt_model <- function(model, data, description) {
   }
   # Predictions that came back unusable say more than a type that the method does not know.
   stop(Find(function(e) !inherits(e, "rectify_error_user"), failures, nomatch = values))
+}
+
+#' A ranger forest's out-of-bag predictions, if these are the rows that it was grown on
+#'
+#' They are when they give the very error that the forest recorded.
+#' @inheritParams adopt_model
+#' @param outcome The outcome's values.
+#' @noRd
+own_out_of_bag <- function(model, outcome, description) {
+  if (!inherits(model, "ranger") || NROW(model$predictions) != NROW(outcome)) {
+    return(NULL)
+  }
+  values <- tryCatch(
+    prediction_values(model$predictions, description, "prediction"),
+    rectify_error = function(error) NULL
+  )
+  if (!is.null(values)) {
+    errors <- if (is.matrix(outcome)) 1 - rowSums(outcome * values) else outcome - values
+    if (isTRUE(all.equal(mean(errors^2), model$prediction.error))) values
+  }
 }
 
 #' @param predictor A list of `model`, and perhaps its `package` and the `type` to ask for.

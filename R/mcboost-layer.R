@@ -27,7 +27,7 @@ fit_layer <- function(input, initial, type, settings) {
   ))
   settings$edges <- bucket_edges(layer, settings$num_buckets, input$outcome)
   user <- user_auditor(settings$auditor, input)
-  bar <- cli::cli_progress_bar("Calibrating, round")
+  bar <- cli::cli_progress_bar("Calibrating")
   callbacks <- list(
     audit = user$audit, resample = resampler(settings, rows, input$cluster),
     report = function() cli::cli_progress_update(id = bar)
@@ -220,6 +220,7 @@ replay_layer <- function(calibration, features, groups, initial, rounds = Inf) {
     features = native_features(features, groups, start), initial = start, rounds = as.double(rounds)
   )
   means <- .Call(ffi_mcboost_predict, data, layer, native_runtime())
+  require_field(!anyNA(means, recursive = TRUE), "steps")
   predictions <- lapply(means, unstandardise, layer = layer)
   predictions[rounds == 0] <- list(initial)
   predictions

@@ -153,7 +153,7 @@ loss_summary <- function(calibration) {
   history <- calibration$history
   held_out <- !anyNA(history$held_out_loss)
   losses <- if (held_out) history$held_out_loss else history$training_loss
-  require_field(is.numeric(losses), "history")
+  require_field(is.numeric(losses) && length(losses) == nrow(history), "history")
   data.frame(
     rounds = nrow(history) - 1L,
     loss = if (calibration$layer$family == "gaussian") "squared error" else "log loss",

@@ -11,7 +11,7 @@
 #'   labels; for more than two, a matrix such as `cbind(a, b, c)`, whose columns are matched to the
 #'   classes by name, or else taken in the classes' order.
 #' * `init`, a model fitted elsewhere. Calibrate it on rows that it was not fitted to: its errors
-#'   on its own rows are too small.
+#'   on its own rows are too small. (A ranger forest given its own rows is audited out of bag.)
 #' * `learner`, a model that is fitted here on the features and audited on its out-of-fold
 #'   predictions (out of bag, for a forest without weights or clusters).
 #'

@@ -95,7 +95,7 @@ Give at most one of these; with none, boosting starts from the outcome's mean.
 labels; for more than two, a matrix such as \code{cbind(a, b, c)}, whose columns are matched to the
 classes by name, or else taken in the classes' order.
 \item \code{init}, a model fitted elsewhere. Calibrate it on rows that it was not fitted to: its errors
-on its own rows are too small.
+on its own rows are too small. (A ranger forest given its own rows is audited out of bag.)
 \item \code{learner}, a model that is fitted here on the features and audited on its out-of-fold
 predictions (out of bag, for a forest without weights or clusters).
 }

@@ -60,6 +60,8 @@ static void change_variance(const context *ctx, matrix s, double *q, int j, doub
 void fit_shrunken(const context *ctx, matrix information, double *score,
                   coefficient_prior *priors) {
   const double least_share = 0.03, most_odds = 1e6, least_change = 0.01;
+  /* Each coefficient kept costs a pass over the matrix, so among very many only the likely are. */
+  const double least_evidence = 3 * log(information.rows / 300.0);
   for (int j = 0; j < information.rows; j++) {
     if (priors[j].variance == 0) continue;
     priors[j].variance = fmin(priors[j].variance, most_odds / fabs(*cell(information, j, j)));
@@ -77,8 +79,8 @@ void fit_shrunken(const context *ctx, matrix information, double *score,
       const double precision = diagonal / left;
       prior->evidence = score[j] * score[j] / (diagonal * left * prior->inflation);
       const double share = kept_share(prior, precision, shares[prior->kind], counts[prior->kind]);
-      const double variance =
-          share < least_share ? 0 : fmin(share / (1 - share), most_odds) / precision;
+      const bool is_dropped = share < least_share || prior->evidence < least_evidence;
+      const double variance = is_dropped ? 0 : fmin(share / (1 - share), most_odds) / precision;
       const double change = variance - prior->variance;
       if (change == 0 || (variance > 0 && fabs(change) * diagonal < least_change)) continue;
       change_variance(ctx, information, score, j, change);

@@ -126,7 +126,7 @@ static bool uses_feature(const basis *model, int feature) {
    features that already matter, and each search that has paid makes the next more credible. */
 static int search_candidates(const audit *task, spline_state *state, candidate best[PROPOSALS]) {
   const basis *model = &state->model;
-  const int features = task->features->count;
+  const int features = task->features->count, most_levels = most_level_terms(task->features);
   /* The histograms understate a term that resembles one in the model, so the refit judges some
        that look doubtful here. */
   const double least_merit = -3, price_per_order = 2;
@@ -143,6 +143,8 @@ static int search_candidates(const audit *task, spline_state *state, candidate b
     const double parent_rivals = parent == 0 ? 1 : is_active(model, parent) ? active : model->size;
     fill_histogram(task->ctx, task->bins, parent_rows(task, model, parent), histogram);
     for (int j = 0; j < features; j++) {
+      /* The levels auditor fits all of a wide factor's levels at once. */
+      if (parent == 0 && task->features->columns[j].levels > most_levels) continue;
       candidate found = best_candidate(task, histogram, j, has_line(task, model, parent, j));
       if (candidate_merit(&found) < 0) continue;
       const double feature_rivals = uses_feature(model, j) ? min_int(active, features) : features;
