@@ -3,59 +3,60 @@
 #include <math.h>
 
 #include "core/linalg.h"
+#include "core/newton.h"
 #include "core/vectors.h"
 
-/* The penalised loss at `coefficients`; adds its negative gradient and its Hessian to zeros. */
-static double evaluate(const context *ctx, const basis *b, const double *in_target,
-                       const double *weights, matrix coefficients, matrix descent, matrix hessian) {
-  const double penalty = 1e-9 * b->rows;
-  double loss = 0, logits[BLOCK_ROWS] = {0}, chances[BLOCK_ROWS] = {0};
-  double errors[BLOCK_ROWS] = {0}, curvatures[BLOCK_ROWS] = {0};
+typedef struct {
+  const basis *basis;
+  const double *in_target, *weights;
+  double penalty;
+  matrix metric, last_hessian;
+} propensity_problem;
+
+static void evaluate(const context *ctx, void *data, matrix theta, double last_step, matrix score,
+                     matrix hessian) {
+  const propensity_problem *problem = data;
+  const basis *b = problem->basis;
+  double chances[BLOCK_ROWS] = {0}, errors[BLOCK_ROWS] = {0}, curvatures[BLOCK_ROWS] = {0};
   for (int first = 0; first < b->rows; first += BLOCK_ROWS) {
     const int count = min_int(BLOCK_ROWS, b->rows - first);
     const matrix block = basis_block(ctx, b, NULL, first, count);
-    multiply_into(block, coefficients, matrix_view(logits, count, 1));
-    vector_logistic(count, logits, chances);
+    multiply_into(block, theta, matrix_view(chances, count, 1));
+    vector_logistic(count, chances, chances);
     for (int i = 0; i < count; i++) {
-      const double w = weights[first + i], y = in_target[first + i], p = chances[i];
-      loss += w * (fmax(logits[i], 0) - y * logits[i] - log(fmax(p, 1 - p)));
-      errors[i] = w * (y - p);
-      curvatures[i] = w * p * (1 - p);
+      const double weight = problem->weights[first + i];
+      errors[i] = weight * (chances[i] - problem->in_target[first + i]);
+      curvatures[i] = weight * chances[i] * (1 - chances[i]);
     }
-    add_cross_product(block, matrix_view(errors, count, 1), false, descent);
+    add_cross_product(block, matrix_view(errors, count, 1), false, score);
     add_weighted_gram(block, curvatures, hessian);
   }
-  matrix_add_scaled(-penalty, coefficients, descent);
-  for (int j = 0; j < b->columns; j++) *cell(hessian, j, j) += penalty;
-  return loss + penalty / 2 * vector_dot(b->columns, coefficients.values, coefficients.values);
+  matrix_add_scaled(problem->penalty, theta, score);
+  for (int j = 0; j < b->columns; j++) *cell(hessian, j, j) += problem->penalty;
+  mirror_lower(hessian);
+  matrix_assign(hessian, problem->last_hessian);
+  /* At the start every chance is a half, so the Hessian is a quarter of the Gram matrix. */
+  if (isinf(last_step)) matrix_add_scaled(4.0 / b->rows, hessian, problem->metric);
 }
 
 bool fit_propensity(const context *ctx, const basis *b, const double *in_target,
                     const double *weights, matrix *coefficients, matrix *inverse) {
-  enum { MOST_PASSES = 200 };
-  const double tolerance = 1e-12 * b->rows;
+  propensity_problem problem = {.basis = b,
+                                .in_target = in_target,
+                                .weights = weights,
+                                .metric = new_matrix(ctx, b->columns, b->columns),
+                                .last_hessian = new_matrix(ctx, b->columns, b->columns)};
+  const equation score = {
+      .evaluate = evaluate, .data = &problem, .metric = problem.metric, .tolerance = 1e-4};
   *coefficients = new_matrix(ctx, b->columns, 1);
-  const matrix step = new_matrix(ctx, b->columns, 1);
-  double best_loss = INFINITY;
-  for (int pass = 0; pass < MOST_PASSES; pass++) {
-    const void *mark = ctx->mark();
-    const matrix descent = new_matrix(ctx, b->columns, 1);
-    const matrix hessian = new_matrix(ctx, b->columns, b->columns);
-    const double loss = evaluate(ctx, b, in_target, weights, *coefficients, descent, hessian);
-    if (loss <= best_loss + tolerance) {
-      best_loss = loss;
-      const matrix factor = copy_matrix(ctx, hessian);
-      if (!cholesky(ctx, factor, 0)) return false;
-      matrix_assign(descent, step);
-      cholesky_solve(factor, step);
-      matrix_add_scaled(1, step, *coefficients);
-      if (vector_dot(b->columns, step.values, descent.values) < tolerance)
-        return invert_positive(ctx, hessian, inverse);
-    } else {
-      matrix_scale(0.5, step);
-      matrix_add_scaled(-1, step, *coefficients);
-    }
-    ctx->release(mark);
+  const double penalties[] = {1e-9, 1e-6, 1e-3};
+  for (size_t k = 0; k < sizeof penalties / sizeof *penalties; k++) {
+    problem.penalty = penalties[k] * b->rows;
+    matrix_fill(0, problem.metric);
+    matrix_fill(0, *coefficients);
+    if (find_root(ctx, &score, *coefficients, (matrix){0}) &&
+        invert_positive(ctx, problem.last_hessian, inverse))
+      return true;
   }
   return false;
 }
