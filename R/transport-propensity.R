@@ -20,7 +20,8 @@ pool_samples <- function(source, target) {
 #' @noRd
 fit_propensity <- function(pooled, rows, propensity) {
   in_target <- pooled$in_target[rows]
-  weights <- pooled$weights[rows] / stats::ave(pooled$weights[rows], in_target)
+  weights <- pooled$weights[rows]
+  weights <- weights / c(mean(weights[!in_target]), mean(weights[in_target]))[1L + in_target]
   columns <- lapply(pooled$columns, `[`, rows)
   basis <- propensity_models[[propensity]](columns, in_target, weights)
   input <- list(in_target = as.double(in_target), weights = weights)

@@ -71,7 +71,8 @@ weight_to_target <- function(source, boosted, settings, target, by) {
       length(rows) < length(pooled$in_target) &&
       sum(!pooled$in_target[rows]) > 1L
     model <- if (is_own) fit_propensity(pooled, rows, settings$propensity) else overall
-    weighted_subgroup(source, boosted, target, model, seq_along(pooled$in_target) %in% rows)
+    is_member <- replace(logical(length(pooled$in_target)), rows, TRUE)
+    weighted_subgroup(source, boosted, target, model, is_member)
   })
   result <- do.call(Map, c(list(rbind), estimates))
   vectors <- c("source_rows", "source_df", "target_rows", "target_df", "lacking")
@@ -150,7 +151,7 @@ variance_df <- function(weights) {
 #' @param weights Numeric vector.
 #' @noRd
 centered <- function(influence, weights) {
-  influence - outer(weights / sum(weights), colSums(influence))
+  influence - tcrossprod(weights, colSums(influence) / sum(weights))
 }
 
 #' The weight that each source residual has through the correction

@@ -7,7 +7,7 @@ library(rectify)
 options(rectify.threads = 1, width = 150)
 arguments <- commandArgs(trailingOnly = TRUE)
 replicates <- as.integer(c(arguments, 1000)[1])
-shifts <- c(mild = 0.5, moderate = 1, strong = 1.5, extreme = 2.5)
+all_shifts <- c(mild = 0.5, moderate = 1, strong = 1.5, extreme = 2.5)
 
 # Within a cluster, x1 and the noise each have a correlation of 0.3.
 draw <- function(rows, shift, binary = FALSE, clusters = rows) {
@@ -40,7 +40,7 @@ if (length(arguments) > 1) {
   designs <- designs[arguments[-1]]
 }
 
-one_replicate <- function(design, truth) {
+one_replicate <- function(design, shifts, truth) {
   binary <- isTRUE(design$binary)
   source <- draw(design[["source"]], 0, binary, c(design$source_clusters, design[["source"]])[1])
   targets <- lapply(shifts, function(shift) {
@@ -82,11 +82,15 @@ one_replicate <- function(design, truth) {
 
 for (name in names(designs)) {
   set.seed(1)
+  shifts <- if (name == "plain") all_shifts else all_shifts[1:3]
   truth <- unlist(lapply(shifts, function(shift) {
     population <- draw(2e6, shift, isTRUE(designs[[name]]$binary))
     c(mean(population$mean), tapply(population$mean, population$group, mean))
   }))
-  average <- Reduce(`+`, replicate(replicates, one_replicate(designs[[name]], truth), FALSE)) /
+  average <- Reduce(
+    `+`,
+    replicate(replicates, one_replicate(designs[[name]], shifts, truth), FALSE)
+  ) /
     replicates
   for (method in dimnames(average)[[3]]) {
     coverage <- matrix(average[, 1, method], ncol = 3, byrow = TRUE)
