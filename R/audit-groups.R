@@ -9,7 +9,8 @@ least_searched_rows <- 20L
 #' @noRd
 named_groups <- function(rows, groups) {
   overall <- list(
-    group = "all rows", source = "overall",
+    group = "all rows",
+    source = "overall",
     statistic = bias_statistics(cbind(colSums(rows$terms)), rows),
     members = list(function() seq_along(rows$score))
   )
@@ -17,9 +18,12 @@ named_groups <- function(rows, groups) {
     if (length(groups) >= size) utils::combn(length(groups), size, simplify = FALSE)
   }
   triples <- if (length(groups) <= 8L) crossings(3L)
-  intersections <- Filter(function(crossed) {
-    prod(vapply(groups[crossed], nlevels, 0L) + 1) <= 20000
-  }, c(crossings(2L), triples))
+  intersections <- Filter(
+    function(crossed) {
+      prod(vapply(groups[crossed], nlevels, 0L) + 1) <= 20000
+    },
+    c(crossings(2L), triples)
+  )
   kinds <- list(
     c(list(overall), lapply(crossings(1L), crossed_cells, rows, groups)),
     lapply(intersections, crossed_cells, rows, groups)
@@ -41,7 +45,10 @@ crossed_cells <- function(crossed, rows, groups) {
     cells <- cells + stride * replace(as.integer(x), is.na(x), 0L)
     stride <- stride * (nlevels(x) + 1)
   }
-  labels <- expand.grid(Map(level_labels, groups[crossed], names(groups)[crossed]), stringsAsFactors = FALSE)
+  labels <- expand.grid(
+    Map(level_labels, groups[crossed], names(groups)[crossed]),
+    stringsAsFactors = FALSE
+  )
   used <- which(sums[1L, ] >= if (length(crossed) == 1L) 1L else least_cell_rows)
   members <- split(seq_along(cells), factor(as.integer(cells), used))
   list(
@@ -68,7 +75,11 @@ level_labels <- function(x, name) {
 #' @noRd
 condition_set <- function(x, name) {
   most_levels <- 60L
-  if (!is.factor(x) && length(unique(utils::head(x, 100L))) <= 3L && length(unique(x[!is.na(x)])) <= 2L) {
+  if (
+    !is.factor(x) &&
+      length(unique(utils::head(x, 100L))) <= 3L &&
+      length(unique(x[!is.na(x)])) <= 2L
+  ) {
     x <- factor(x)
   }
   if (is_unordered(x) || is.factor(x) && nlevels(x) <= 2L) {
@@ -84,7 +95,11 @@ condition_set <- function(x, name) {
     below <- outer(seq_len(length(cuts) + 1L), seq_along(cuts), `<=`)
     holds <- rbind(c(1, numeric(2L * length(cuts))), cbind(0, below, !below))
     shown <- if (is.factor(x)) levels(x)[cuts] else vapply(cuts, format, "", digits = 15)
-    labels <- c(paste(name, "is missing"), sprintf("%s <= %s", name, shown), sprintf("%s > %s", name, shown))
+    labels <- c(
+      paste(name, "is missing"),
+      sprintf("%s <= %s", name, shown),
+      sprintf("%s > %s", name, shown)
+    )
   }
   bins <- structure(codes, levels = as.character(seq_len(nrow(holds) - 1L)), class = "factor")
   sizes <- drop(c(sum(is.na(codes)), tabulate(codes, nlevels(bins))) %*% holds)

@@ -18,18 +18,31 @@ search_groups <- function(rows, variables) {
   paired <- utils::head(unique(vapply(singles$rules, `[`, 0L, 1L)), most_paired)
   pairs <- if (length(paired) > 1L) utils::combn(sort(paired), 2L, simplify = FALSE)
   pairs <- best_rules(lapply(pairs, pair_rules, rows, variables))
-  triples <- best_rules(lapply(utils::head(pairs$rules, most_extended), extend_rule, rows, variables))
+  triples <- best_rules(lapply(
+    utils::head(pairs$rules, most_extended),
+    extend_rule,
+    rows,
+    variables
+  ))
 
   tests <- c(1, 0, 0, 0)
-  for (variable in variables) tests <- tests + length(variable$labels) * c(0, tests[-4L])
-  Map(function(found, tests) {
-    found <- lapply(found, utils::head, 200L)
-    list(
-      group = vapply(found$rules, rule_label, "", variables),
-      source = rep("search", length(found$rules)), statistic = found$statistic, tests = tests,
-      members = lapply(found$rules, function(rule) function() rule_rows(rule, variables, rows))
-    )
-  }, list(singles, pairs, triples), tests[-1L])
+  for (variable in variables) {
+    tests <- tests + length(variable$labels) * c(0, tests[-4L])
+  }
+  Map(
+    function(found, tests) {
+      found <- lapply(found, utils::head, 200L)
+      list(
+        group = vapply(found$rules, rule_label, "", variables),
+        source = rep("search", length(found$rules)),
+        statistic = found$statistic,
+        tests = tests,
+        members = lapply(found$rules, function(rule) function() rule_rows(rule, variables, rows))
+      )
+    },
+    list(singles, pairs, triples),
+    tests[-1L]
+  )
 }
 
 #' Join lists of `rules` and their `statistic`, worst first
@@ -72,9 +85,12 @@ pair_rules <- function(pair, rows, variables) {
   first <- variables[[pair[1L]]]
   second <- variables[[pair[2L]]]
   cells <- sum_by_cell(list(first$bins, second$bins), 1:2, rows$terms)
-  sums <- do.call(rbind, lapply(seq_len(nrow(cells)), function(term) {
-    c(crossprod(first$holds, matrix(cells[term, ], nrow(first$holds)) %*% second$holds))
-  }))
+  sums <- do.call(
+    rbind,
+    lapply(seq_len(nrow(cells)), function(term) {
+      c(crossprod(first$holds, matrix(cells[term, ], nrow(first$holds)) %*% second$holds))
+    })
+  )
   extreme_rules(sums, rows, function(k) {
     rbind(pair, c(arrayInd(k, c(ncol(first$holds), ncol(second$holds)))), deparse.level = 0L)
   })

@@ -3,7 +3,8 @@
 #' @param weights Numeric vector with mean 1, or `NULL`.
 #' @param type String; the type of the outcome.
 #' @return A list of those, of `terms` (a matrix with columns for the count, the weighted residual,
-#'   and its variance and third moment), and for a continuous outcome `skewness` and `unseen_square`.
+#'   and its variance and third moment), and for a continuous outcome `skewness` and
+#'   `unseen_square`.
 #' @noRd
 audit_rows <- function(outcome, score, weights, type) {
   weights <- weights %||% rep(1, length(score))
@@ -13,7 +14,8 @@ audit_rows <- function(outcome, score, weights, type) {
     residuals <- residuals / max(abs(residuals), .Machine$double.xmin)
     centered <- residuals - mean(residuals)
     rows$skewness <- mean(centered^3) / max(mean(centered^2)^1.5, .Machine$double.xmin)
-    # A group may have missed the rare large residuals that hold most of the variance: allow for one.
+    # A group may have missed the rare large residuals that hold most of the variance: allow for
+    # one.
     rows$unseen_square <- mean(centered^4) / max(mean(centered^2), .Machine$double.xmin)
     rows$terms <- cbind(1, weights * residuals, (weights * residuals)^2, weights^2, weights^3)
   } else {
@@ -31,7 +33,9 @@ audit_rows <- function(outcome, score, weights, type) {
 #' @noRd
 bias_statistics <- function(sums, rows) {
   variance <- pmax(sums[3L, ], 0)
-  if (!is.null(rows$skewness)) variance <- variance + rows$unseen_square * sums[4L, ] / sums[1L, ]
+  if (!is.null(rows$skewness)) {
+    variance <- variance + rows$unseen_square * sums[4L, ] / sums[1L, ]
+  }
   z <- ifelse(variance > 1e-20, sums[2L, ] / sqrt(variance), 0)
   size <- if (is.null(rows$skewness)) {
     poisson_root(abs(z), sign(z) * sums[4L, ] / variance^1.5)

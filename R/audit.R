@@ -6,10 +6,10 @@
 #' is at most about 5%.
 #'
 #' The search covers every condition on one feature or on the score (a common level, a missing
-#' value, or one side of a cut at a percentile from 2 to 98), every pair of such conditions among the
-#' 40 most promising features, and a third condition added to the best pairs. A group found by
-#' search needs 20 rows, and is not shown if its bias lies mostly in a worse one. Its bias is overstated,
-#' as that of any winner of a search is.
+#' value, or one side of a cut at a percentile from 2 to 98), every pair of such conditions among
+#' the 40 most promising features, and a third condition added to the best pairs. A group found by
+#' search needs 20 rows, and is not shown if its bias lies mostly in a worse one. Its bias is
+#' overstated, as that of any winner of a search is.
 #'
 #' Each test compares the group's sum of residuals with its spread, with a correction for skewness,
 #' which matters for rare outcomes. The 5% is divided equally between the kinds of group (overall
@@ -48,7 +48,10 @@ audit_calibration <- function(formula, data, groups = NULL, weights = NULL, ...,
   check_number(top, "top", 0, 1000, whole = TRUE)
   input <- read_boost_data(formula, data, rlang::enquo(groups), rlang::enquo(weights))
   if (is.null(input$score)) {
-    abort_rectify("formula", "{.arg formula} must name a score: {.code outcome - score ~ features}.")
+    abort_rectify(
+      "formula",
+      "{.arg formula} must name a score: {.code outcome - score ~ features}."
+    )
   }
   description <- input$blueprint$outcome
   features <- auditor_frame(input$features, input$groups)
@@ -59,7 +62,11 @@ audit_calibration <- function(formula, data, groups = NULL, weights = NULL, ...,
     rows <- audit_rows(output(input$outcome), output(input$score), input$weights, description$type)
     score <- condition_set(rows$score, input$blueprint$score$name)
     table <- audit_output(rows, input$groups, c(variables, list(score)), top)
-    if (outputs > 1L) append(table, list(class = rep(description$classes[k], nrow(table))), 2L) else table
+    if (outputs > 1L) {
+      append(table, list(class = rep(description$classes[k], nrow(table))), 2L)
+    } else {
+      table
+    }
   })
   table <- new_frame(stack_fields(lapply(tables, as.list)))
   table$p.value <- pmin(table$p.value * outputs, 1)
@@ -79,14 +86,16 @@ audit_output <- function(rows, groups, variables, top) {
   searched <- if (top > 0) search_groups(rows, variables)
   kinds <- Filter(function(kind) length(kind$group) > 0L, c(named, searched))
   found <- stack_fields(lapply(kinds, function(kind) {
-    kind$log_p <- log(2 * length(kinds) * kind$tests) + stats::pnorm(-abs(kind$statistic), log.p = TRUE)
+    kind$log_p <- log(2 * length(kinds) * kind$tests) +
+      stats::pnorm(-abs(kind$statistic), log.p = TRUE)
     kind[c("group", "source", "statistic", "log_p", "members")]
   }))
   shown <- c(which(found$source != "search"), distinct_finds(found, rows, top))
   found <- lapply(found, `[`, shown)
   measures <- lapply(found$members, function(members) describe_group(rows, members()))
   new_frame(c(
-    found[c("group", "source")], stack_fields(measures),
+    found[c("group", "source")],
+    stack_fields(measures),
     list(statistic = found$statistic, p.value = exp(pmin(found$log_p, 0)))
   ))
 }
@@ -102,11 +111,15 @@ distinct_finds <- function(found, rows, top) {
   is_covered <- logical(length(rows$score))
   ranked <- order(found$log_p)
   for (k in utils::head(ranked[found$source[ranked] == "search"], 50L + 10L * top)) {
-    if (length(kept) == top) break
+    if (length(kept) == top) {
+      break
+    }
     members <- found$members[[k]]()
     own <- members[!is_covered[members]]
     statistic <- bias_statistics(cbind(colSums(rows$terms[own, , drop = FALSE])), rows)
-    if (!isTRUE(statistic / found$statistic[k] > least_own_share)) next
+    if (!isTRUE(statistic / found$statistic[k] > least_own_share)) {
+      next
+    }
     is_covered[own] <- TRUE
     if (!found$group[k] %in% found$group[found$source != "search"]) kept <- c(kept, k)
   }
@@ -127,9 +140,12 @@ describe_group <- function(rows, members) {
   ends <- unique(findInterval(score[ceiling(count * seq_len(bands) / bands)], score))
   errors <- diff(c(0, cumsum(weights * (score - outcome))[ends])) / sum(weights)
   list(
-    n = count, share = sum(weights) / length(rows$score),
-    observed = weighted_means(outcome, weights), predicted = weighted_means(score, weights),
-    bias = sum(errors), calibration_error = sum(abs(errors))
+    n = count,
+    share = sum(weights) / length(rows$score),
+    observed = weighted_means(outcome, weights),
+    predicted = weighted_means(score, weights),
+    bias = sum(errors),
+    calibration_error = sum(abs(errors))
   )
 }
 
@@ -140,16 +156,22 @@ print.rectify_audit <- function(x, digits = 3, ...) {
   }
   flagged <- sum(x$p.value < 0.05)
   writeLines(cli::pluralize(
-    "Calibration audit: {cli::no(flagged)} of {nrow(x)} group{?s} off at the 5% level, allowing for the search"
+    "Calibration audit: {flagged} of {nrow(x)} group{?s} off at the 5% level, allowing for the \\
+     search"
   ))
   most_rows <- 15L
   table <- take_rows(x, seq_len(min(nrow(x), most_rows)))
-  table <- table[intersect(c("group", "class", "n", "observed", "bias", "calibration_error", "p.value"), names(x))]
+  table <- table[intersect(
+    c("group", "class", "n", "observed", "bias", "calibration_error", "p.value"),
+    names(x)
+  )]
   names(table)[names(table) == "calibration_error"] <- "error"
   table$group <- format(table$group)
   table$p.value <- vapply(table$p.value, format.pval, "", digits = 2, eps = 1e-4)
   print_rounded(table, digits)
-  if (nrow(x) > most_rows) writeLines(paste("... and", nrow(x) - most_rows, "more; see as.data.frame()"))
+  if (nrow(x) > most_rows) {
+    writeLines(paste("... and", nrow(x) - most_rows, "more; see as.data.frame()"))
+  }
   invisible(x)
 }
 
@@ -166,7 +188,10 @@ plot.rectify_audit <- function(x, ...) {
   check_no_dots(...)
   need_package("ggplot2", "for plots")
   worst <- take_rows(x, seq_len(min(nrow(x), 20L)))
-  labels <- make.unique(paste0(worst$group, if (!is.null(worst$class)) paste0(" [", worst$class, "]")))
+  labels <- make.unique(paste0(
+    worst$group,
+    if (!is.null(worst$class)) paste0(" [", worst$class, "]")
+  ))
   worst$group <- factor(labels, rev(labels))
   verdicts <- c("Beyond chance (p < 0.05)", "Within chance")
   worst$verdict <- verdicts[1L + (worst$p.value >= 0.05)]

@@ -7,10 +7,13 @@
 #' @noRd
 read_study <- function(formula, data, treatment, treated, groups, weights, cluster) {
   if (length(split_formula(formula)$predictions)) {
-    abort_rectify("formula", c(
-      "{.arg formula} must look like {.code outcome ~ features}, with no prediction.",
-      i = "A stored score can be one of the features."
-    ))
+    abort_rectify(
+      "formula",
+      c(
+        "{.arg formula} must look like {.code outcome ~ features}, with no prediction.",
+        i = "A stored score can be one of the features."
+      )
+    )
   }
   data <- as_plain_frame(data)
   treatment <- column_argument(treatment, data, "treatment") %||%
@@ -19,15 +22,21 @@ read_study <- function(formula, data, treatment, treated, groups, weights, clust
   study <- read_boost_data(formula, data, groups, weights, cluster, columns)
   blueprint <- study$blueprint
   if (blueprint$outcome$type == "multiclass") {
-    abort_rectify("outcome", c(
-      "The outcome {.var {blueprint$outcome$name}} has more than two classes.",
-      i = "Ask for the effect on one of them, as in {.code I(y == \"a\") ~ x}."
-    ))
+    abort_rectify(
+      "outcome",
+      c(
+        "The outcome {.var {blueprint$outcome$name}} has more than two classes.",
+        i = "Ask for the effect on one of them, as in {.code I(y == \"a\") ~ x}."
+      )
+    )
   }
   entries <- c(blueprint$features, blueprint$groups, list(blueprint$outcome))
   repeated <- intersect(columns, unlist(lapply(entries, function(entry) all.vars(entry$expr))))
   if (length(repeated)) {
-    abort_rectify("formula", "The treatment {.var {repeated}} can't also be in {.arg formula} or {.arg groups}.")
+    abort_rectify(
+      "formula",
+      "The treatment {.var {repeated}} can't also be in {.arg formula} or {.arg groups}."
+    )
   }
   values <- column_values(treatment, study$data)
   treatment$classes <- treatment_classes(values, treatment$name, treated)
@@ -44,7 +53,10 @@ read_study <- function(formula, data, treatment, treated, groups, weights, clust
 read_trial <- function(trial, study, weights, cluster) {
   if (is.null(trial)) {
     if (!rlang::quo_is_null(weights) || !rlang::quo_is_null(cluster)) {
-      abort_rectify("argument", "{.arg trial_weights} and {.arg trial_cluster} need a {.arg trial}.")
+      abort_rectify(
+        "argument",
+        "{.arg trial_weights} and {.arg trial_cluster} need a {.arg trial}."
+      )
     }
     return(NULL)
   }
@@ -54,10 +66,18 @@ read_trial <- function(trial, study, weights, cluster) {
   design <- read_row_design(as_plain_frame(trial, "trial"), weights, cluster, "trial", "trial_")
   description <- study$blueprint$outcome
   outcome <- outcome_column(description$expr, design$data, baseenv(), "trial")
-  c(read_new_features(study$blueprint, design$data, "trial"), design[c("weights", "cluster")], list(
-    outcome = outcome_values(outcome, description),
-    is_treated = read_arms(column_values(study$treatment, design$data, "trial"), study$treatment, "trial")
-  ))
+  c(
+    read_new_features(study$blueprint, design$data, "trial"),
+    design[c("weights", "cluster")],
+    list(
+      outcome = outcome_values(outcome, description),
+      is_treated = read_arms(
+        column_values(study$treatment, design$data, "trial"),
+        study$treatment,
+        "trial"
+      )
+    )
+  )
 }
 
 #' The labels of the control arm and the treated one, in that order
@@ -68,20 +88,35 @@ read_trial <- function(trial, study, weights, cluster) {
 treatment_classes <- function(values, name, treated) {
   classes <- observed_classes(distinct_labels(values))
   if (length(classes) != 2L) {
-    abort_rectify("treatment", c(
-      "The treatment {.var {name}} must have two arms, not {length(classes)}.",
-      x = if (length(classes)) "Its value{?s} {?is/include} {.val {first_few(classes)}}."
-    ))
+    abort_rectify(
+      "treatment",
+      c(
+        "The treatment {.var {name}} must have two arms, not {length(classes)}.",
+        x = if (length(classes)) "Its value{?s} {?is/include} {.val {first_few(classes)}}."
+      )
+    )
   }
   if (is.null(treated)) {
     keys <- class_key(classes)
-    controls <- c("0", "no", "control", "controls", "ctrl", "placebo", "untreated", "none", "usual care")
+    controls <- c(
+      "0",
+      "no",
+      "control",
+      "controls",
+      "ctrl",
+      "placebo",
+      "untreated",
+      "none",
+      "usual care"
+    )
     evidence <- (keys %in% c("yes", "treated", "treatment", "active")) - (keys %in% controls)
     return(classes[order(evidence)])
   }
   is_label <- is.atomic(treated) && length(treated) == 1L && !is.na(treated)
   position <- if (is_label) match_classes(trim_label(as.character(treated)), classes) else NA
-  if (is.na(position)) abort_argument(treated, "treated", paste0("\"", classes, "\"", collapse = " or "))
+  if (is.na(position)) {
+    abort_argument(treated, "treated", paste0("\"", classes, "\"", collapse = " or "))
+  }
   classes[c(3L - position, position)]
 }
 
@@ -92,13 +127,21 @@ treatment_classes <- function(values, name, treated) {
 #' @noRd
 read_arms <- function(values, treatment, arg) {
   what <- paste0("treatment `", treatment$name, "` in `", arg, "`")
-  is_treated <- class_indicators(values, list(type = "binary", classes = treatment$classes), what) == 1
+  is_treated <- class_indicators(
+    values,
+    list(type = "binary", classes = treatment$classes),
+    what
+  ) ==
+    1
   counts <- c(sum(!is_treated), sum(is_treated))
   if (min(counts) < 10L) {
-    abort_rectify("treatment", c(
-      "The arm {.val {treatment$classes[which.min(counts)]}} of {.var {treatment$name}} has
+    abort_rectify(
+      "treatment",
+      c(
+        "The arm {.val {treatment$classes[which.min(counts)]}} of {.var {treatment$name}} has
        {min(counts)} row{?s} in {.arg {arg}}, and each arm needs 10."
-    ))
+      )
+    )
   }
   is_treated
 }

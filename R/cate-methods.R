@@ -8,7 +8,8 @@ tidy.rectify_multi_cate <- function(x, alpha = 0.05, ...) {
   margin <- stats::qt(1 - alpha / 2, effects$df) * effects$std.error
   data.frame(
     effects[c("variable", "level", "n", "estimate", "std.error")],
-    conf.low = effects$estimate - margin, conf.high = effects$estimate + margin,
+    conf.low = effects$estimate - margin,
+    conf.high = effects$estimate + margin,
     effects[c("uncorrected", "corrected")]
   )
 }
@@ -20,9 +21,13 @@ glance.rectify_multi_cate <- function(x, ...) {
   overall <- tidy(x)[1L, ]
   rounds <- vapply(do.call(c, x$corrections), function(part) count_rounds(part$layer), 0)
   data.frame(
-    strategy = x$strategy, learner = x$learners$treated$learner, rounds = as.integer(sum(rounds)),
-    overall[c("estimate", "std.error")], poor_overlap = x$overlap$share,
-    trial_rows = sum(x$rows[-1L, ]), nobs = nobs(x)
+    strategy = x$strategy,
+    learner = x$learners$treated$learner,
+    rounds = as.integer(sum(rounds)),
+    overall[c("estimate", "std.error")],
+    poor_overlap = x$overlap$share,
+    trial_rows = sum(x$rows[-1L, ]),
+    nobs = nobs(x)
   )
 }
 
@@ -50,7 +55,11 @@ print.rectify_multi_cate <- function(x, ...) {
 #' @export
 print.rectify_multi_cate_summary <- function(x, digits = 3, ...) {
   level <- format(100 * (1 - x$alpha))
-  writeLines(c(x$heading, "", paste0("Average effects with ", level, "% intervals, and mean predictions:")))
+  writeLines(c(
+    x$heading,
+    "",
+    paste0("Average effects with ", level, "% intervals, and mean predictions:")
+  ))
   print_rounded(x$effects[names(x$effects) != "std.error"], digits)
   invisible(x)
 }
@@ -60,7 +69,11 @@ print.rectify_multi_cate_summary <- function(x, digits = 3, ...) {
 describe_contrast <- function(fit) {
   outcome <- fit$blueprint$outcome
   arms <- fit$treatment$classes
-  on <- if (outcome$type == "binary") sprintf("P(%s = %s)", outcome$name, outcome$classes[2L]) else outcome$name
+  on <- if (outcome$type == "binary") {
+    sprintf("P(%s = %s)", outcome$name, outcome$classes[2L])
+  } else {
+    outcome$name
+  }
   sprintf("of %s = %s (against %s) on %s", fit$treatment$name, arms[2L], arms[1L], on)
 }
 
@@ -70,11 +83,19 @@ describe_contrast <- function(fit) {
 describe_multi_cate <- function(fit) {
   overall <- tidy(fit)[1L, ]
   samples <- rownames(fit$rows)
-  counts <- sprintf("%s treated, %s controls", format_count(fit$rows[, 2L]), format_count(fit$rows[, 1L]))
+  counts <- sprintf(
+    "%s treated, %s controls",
+    format_count(fit$rows[, 2L]),
+    format_count(fit$rows[, 1L])
+  )
   calibrations <- do.call(c, fit$corrections)
   rounds <- vapply(calibrations, describe_rounds, "", fit$max_iter)
   where <- if (fit$strategy == "t") paste(names(fit$corrections), "arm") else paste("on", samples)
-  numbers <- format(unlist(overall[c("estimate", "conf.low", "conf.high")]), digits = 3, trim = TRUE)
+  numbers <- format(
+    unlist(overall[c("estimate", "conf.low", "conf.high")]),
+    digits = 3,
+    trim = TRUE
+  )
   c(
     paste("Multi-accurate effect", describe_contrast(fit)),
     labelled_lines(c(
@@ -85,10 +106,16 @@ describe_multi_cate <- function(fit) {
       Groups = if (length(fit$blueprint$groups)) describe_variables(fit$blueprint$groups),
       stats::setNames(rounds, paste0("Rounds, ", where)),
       Average = sprintf(
-        "%s (95%% interval %s to %s) in the %s", numbers[1L], numbers[2L], numbers[3L],
+        "%s (95%% interval %s to %s) in the %s",
+        numbers[1L],
+        numbers[2L],
+        numbers[3L],
         samples[length(samples)]
       ),
-      Embedded = describe_embedded(fit$learners$treated, unlist(lapply(calibrations, `[[`, "auditors")))
+      Embedded = describe_embedded(
+        fit$learners$treated,
+        unlist(lapply(calibrations, `[[`, "auditors"))
+      )
     ))
   )
 }
@@ -115,19 +142,28 @@ plot_average_effects <- function(effects) {
   effects$group <- group_axis(effects)
   stages <- c("Uncorrected learner", "Corrected")
   means <- data.frame(
-    group = effects$group, effect = c(effects$uncorrected, effects$corrected),
+    group = effects$group,
+    effect = c(effects$uncorrected, effects$corrected),
     stage = factor(rep(stages, each = nrow(effects)), stages)
   )
   ggplot2::ggplot(means, column_aesthetics(y = "group")) +
     ggplot2::geom_vline(xintercept = 0, colour = "grey50") +
     ggplot2::geom_linerange(
-      column_aesthetics(xmin = "conf.low", xmax = "conf.high"), effects,
-      colour = "grey40", na.rm = TRUE
+      column_aesthetics(xmin = "conf.low", xmax = "conf.high"),
+      effects,
+      colour = "grey40",
+      na.rm = TRUE
     ) +
-    ggplot2::geom_point(column_aesthetics(x = "effect", colour = "stage", shape = "stage"), size = 2.5) +
+    ggplot2::geom_point(
+      column_aesthetics(x = "effect", colour = "stage", shape = "stage"),
+      size = 2.5
+    ) +
     ggplot2::scale_colour_manual(values = before_after_colours) +
     ggplot2::labs(
-      x = "Average effect (lines: doubly robust 95% intervals)", y = NULL, colour = NULL, shape = NULL
+      x = "Average effect (lines: doubly robust 95% intervals)",
+      y = NULL,
+      colour = NULL,
+      shape = NULL
     ) +
     calibration_theme()
 }

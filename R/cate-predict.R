@@ -15,12 +15,12 @@
 #' @return `predict()` returns a numeric vector, and `augment()` returns `newdata` with the effects
 #'   `.initial` and `.fitted`.
 #'
-#'   `tidy()` returns a data frame of `variable`, `level`, `n`, the doubly robust `estimate` with its
-#'   `std.error`, `conf.low` and `conf.high`, and the mean `uncorrected` and `corrected` predictions.
-#'   `glance()` returns one row.
+#'   `tidy()` returns a data frame of `variable`, `level`, `n`, the doubly robust `estimate` with
+#'   its `std.error`, `conf.low` and `conf.high`, and the mean `uncorrected` and `corrected`
+#'   predictions. `glance()` returns one row.
 #'
-#'   `plot()` returns a ggplot: of that table, or of the corrected against the uncorrected effects in
-#'   `newdata`.
+#'   `plot()` returns a ggplot: of that table, or of the corrected against the uncorrected effects
+#'   in `newdata`.
 #' @examples
 #' set.seed(1)
 #' rows <- data.frame(x = rnorm(2000), sex = sample(c("female", "male"), 2000, TRUE))
@@ -48,13 +48,23 @@ augment.rectify_multi_cate <- function(x, newdata, ...) {
 
 #' @rdname predict.rectify_multi_cate
 #' @export
-transport.rectify_multi_cate <- function(fit, target, by = NULL, target_weights = NULL, alpha = 0.05,
-                                         ...) {
+# nolint start: object_name_linter. The generic is in another file.
+transport.rectify_multi_cate <- function(
+  fit,
+  target,
+  by = NULL,
+  target_weights = NULL,
+  alpha = 0.05,
+  ...
+) {
   check_no_dots(...)
   validate_multi_cate(fit)
   predictor <- list(
-    method = "multi_cate", quantity = paste("Average effect", describe_contrast(fit)),
-    is_proportion = FALSE, sources = unname(fit$sources), signs = correction_signs(fit),
+    method = "multi_cate",
+    quantity = paste("Average effect", describe_contrast(fit)),
+    is_proportion = FALSE,
+    sources = unname(fit$sources),
+    signs = correction_signs(fit),
     evaluate = function(data) {
       rows <- read_cate_rows(fit, data, "target")
       lapply(unname(corrected_parts(fit, rows, Inf)), function(predictions) {
@@ -64,6 +74,7 @@ transport.rectify_multi_cate <- function(fit, target, by = NULL, target_weights 
   )
   average_over_targets(predictor, target, by, rlang::enquo(target_weights), alpha)
 }
+# nolint end
 
 #' @param fit Object of class `rectify_multi_cate`.
 #' @inheritParams read_new_rows
@@ -72,7 +83,14 @@ transport.rectify_multi_cate <- function(fit, target, by = NULL, target_weights 
 read_cate_rows <- function(fit, newdata, arg = "newdata") {
   validate_multi_cate(fit)
   rows <- read_new_features(fit$blueprint, newdata, arg)
-  rows$initial <- lapply(fit$learners, predict_initial, fit$blueprint, rows$data, rows$features, arg)
+  rows$initial <- lapply(
+    fit$learners,
+    predict_initial,
+    fit$blueprint,
+    rows$data,
+    rows$features,
+    arg
+  )
   rows
 }
 
@@ -83,13 +101,17 @@ read_cate_rows <- function(fit, newdata, arg = "newdata") {
 #' @noRd
 corrected_parts <- function(fit, rows, iterations) {
   initial <- c(rows$initial, list(effect = rows$initial$treated - rows$initial$control))
-  Map(function(calibrations, values) {
-    for (calibration in calibrations) {
-      values <- replay_correction(calibration, rows, values, iterations)
-      iterations <- max(iterations - count_rounds(calibration$layer), 0)
-    }
-    values
-  }, fit$corrections, initial[names(fit$corrections)])
+  Map(
+    function(calibrations, values) {
+      for (calibration in calibrations) {
+        values <- replay_correction(calibration, rows, values, iterations)
+        iterations <- max(iterations - count_rounds(calibration$layer), 0)
+      }
+      values
+    },
+    fit$corrections,
+    initial[names(fit$corrections)]
+  )
 }
 
 #' @inheritParams read_cate_rows
@@ -112,13 +134,20 @@ validate_multi_cate <- function(fit) {
   validate_blueprint(fit$blueprint)
   arms <- c("control", "treated")
   require_field(is.list(fit$learners) && identical(names(fit$learners), arms), "learners")
-  for (learner in fit$learners) validate_initial(learner, fit$blueprint)
+  for (learner in fit$learners) {
+    validate_initial(learner, fit$blueprint)
+  }
   parts <- if (identical(fit$strategy, "t")) arms else "effect"
   require_field(identical(names(fit$corrections), parts), "corrections")
-  require_field(is_list_of(fit$corrections, function(x) is.list(x) && length(x) > 0L), "corrections")
+  require_field(
+    is_list_of(fit$corrections, function(x) is.list(x) && length(x) > 0L),
+    "corrections"
+  )
   for (calibration in do.call(c, fit$corrections)) {
     validate_calibration(calibration)
-    if (is.null(calibration$rival)) next
+    if (is.null(calibration$rival)) {
+      next
+    }
     validate_calibration(calibration$rival)
     require_field(is_finite_number(calibration$rival$start), "rival")
   }

@@ -13,7 +13,14 @@ cate_strategies <- list(
     if (!is.null(observational)) {
       observational$propensity <- fit_treatment_propensity(observational)
       start <- observational$initial
-      first <- correct_effect(observational, start, start$treated - start$control, type, settings, TRUE)
+      first <- correct_effect(
+        observational,
+        start,
+        start$treated - start$control,
+        type,
+        settings,
+        TRUE
+      )
       arms <- Map(replay_correction, first$arms, list(audited), arms)
       effects <- replay_correction(first$saved, audited, effects)
       earlier <- list(first$saved)
@@ -23,7 +30,8 @@ cate_strategies <- list(
     list(
       corrections = list(effect = c(earlier, list(last$saved))),
       sources = list(effect = summarise_source(audited, last$effects)),
-      pseudo_outcomes = last$pseudo_outcomes, effects = last$effects
+      pseudo_outcomes = last$pseudo_outcomes,
+      effects = last$effects
     )
   },
   t = function(audited, observational, type, settings) {
@@ -31,10 +39,15 @@ cate_strategies <- list(
     means <- lapply(arms, `[[`, "means")
     list(
       corrections = lapply(arms, function(arm) list(saved_calibration(arm))),
-      sources = Map(function(arm, rows) {
-        summarise_source(input_rows(audited, rows), arm$out_of_fold)
-      }, arms, arm_rows(audited)),
-      pseudo_outcomes = pseudo_outcomes(audited, means), effects = means$treated - means$control
+      sources = Map(
+        function(arm, rows) {
+          summarise_source(input_rows(audited, rows), arm$out_of_fold)
+        },
+        arms,
+        arm_rows(audited)
+      ),
+      pseudo_outcomes = pseudo_outcomes(audited, means),
+      effects = means$treated - means$control
     )
   }
 )
@@ -46,11 +59,15 @@ cate_strategies <- list(
 #' @return A list by arm of results of [fit_layer()], with the calibrated `means` of all rows.
 #' @noRd
 correct_arms <- function(sample, initial, type, settings) {
-  Map(function(values, rows) {
-    arm <- fit_layer(input_rows(sample, rows), values[rows], type, settings)
-    means <- replay_correction(arm, sample, values)
-    c(arm, list(means = replace(means, rows, arm$out_of_fold)))
-  }, initial, arm_rows(sample))
+  Map(
+    function(values, rows) {
+      arm <- fit_layer(input_rows(sample, rows), values[rows], type, settings)
+      means <- replay_correction(arm, sample, values)
+      c(arm, list(means = replace(means, rows, arm$out_of_fold)))
+    },
+    initial,
+    arm_rows(sample)
+  )
 }
 
 #' Calibrate effects against pseudo-outcomes, weighted by their precision
@@ -70,15 +87,20 @@ correct_effect <- function(sample, initial, effects, type, settings, from_learne
   if (from_learner && identical(settings$auditor, "auto")) {
     start <- weighted_means(sample$outcome, sample$weights)
     fitted <- fit_layer(
-      sample, rep(start, length(effects)), "continuous", boost_settings(validation = learner_folds)
+      sample,
+      rep(start, length(effects)),
+      "continuous",
+      boost_settings(validation = learner_folds)
     )
     rival <- c(saved_calibration(fitted), list(start = start))
     sample$features <- with_rival(sample$features, fitted$out_of_fold - effects)
   }
   effect <- fit_layer(sample, effects, "continuous", settings)
   list(
-    arms = arms, saved = c(saved_calibration(effect), list(rival = rival)),
-    pseudo_outcomes = sample$outcome, effects = effect$out_of_fold
+    arms = arms,
+    saved = c(saved_calibration(effect), list(rival = rival)),
+    pseudo_outcomes = sample$outcome,
+    effects = effect$out_of_fold
   )
 }
 
@@ -109,10 +131,13 @@ replay_correction <- function(calibration, rows, values, iterations = Inf) {
 #' @param means List by arm of predictions for all rows.
 #' @noRd
 pseudo_outcomes <- function(sample, means) {
-  means$treated - means$control + ifelse(
-    sample$is_treated, (sample$outcome - means$treated) / sample$propensity,
-    (means$control - sample$outcome) / (1 - sample$propensity)
-  )
+  means$treated -
+    means$control +
+    ifelse(
+      sample$is_treated,
+      (sample$outcome - means$treated) / sample$propensity,
+      (means$control - sample$outcome) / (1 - sample$propensity)
+    )
 }
 
 #' Out-of-fold probabilities of treatment. In a plain trial no round helps, and they stay constant.
@@ -140,11 +165,15 @@ check_treatment_overlap <- function(sample) {
   inverse <- weights / ifelse(sample$is_treated, sample$propensity, 1 - sample$propensity)
   effective <- vapply(arm_rows(sample), function(rows) effective_rows(inverse[rows]), 0)
   if (share > 0.05) {
-    warn_rectify("overlap", c(
-      "Overlap is poor: {round(100 * share)}% of rows have hardly any like them in the other arm.",
-      i = "Their effects are extrapolated. The effective sample sizes are
+    warn_rectify(
+      "overlap",
+      c(
+        "Overlap is poor: {round(100 * share)}% of rows have hardly any like them in the other \\
+         arm.",
+        i = "Their effects are extrapolated. The effective sample sizes are
            {round(effective[['treated']])} treated and {round(effective[['control']])} controls."
-    ))
+      )
+    )
   }
   list(share = share, effective_rows = effective)
 }
@@ -157,9 +186,12 @@ effects_by_group <- function(sample, corrected) {
   everyone <- seq_along(sample$is_treated)
   members <- lapply(sample$groups, function(x) split(everyone, x))
   members <- lapply(c(list(overall = list(all = everyone)), members), function(levels) {
-    Filter(function(rows) {
-      min(sum(sample$is_treated[rows]), sum(!sample$is_treated[rows])) >= least_cell_rows
-    }, levels)
+    Filter(
+      function(rows) {
+        min(sum(sample$is_treated[rows]), sum(!sample$is_treated[rows])) >= least_cell_rows
+      },
+      levels
+    )
   })
   uncorrected <- sample$initial$treated - sample$initial$control
   cells <- do.call(c, unname(members))
@@ -167,10 +199,15 @@ effects_by_group <- function(sample, corrected) {
     weights <- sample$weights[rows] %||% rep(1, length(rows))
     estimate <- weighted_means(corrected$pseudo_outcomes[rows], weights)
     scores <- weights * (corrected$pseudo_outcomes[rows] - estimate) / sum(weights)
-    if (!is.null(sample$cluster)) scores <- rowsum(scores, sample$cluster[rows])
+    if (!is.null(sample$cluster)) {
+      scores <- rowsum(scores, sample$cluster[rows])
+    }
     df <- if (length(scores) > 1L) length(scores) - 1 else NA_real_
     list(
-      n = length(rows), estimate = estimate, std.error = sqrt(sum(scores^2) * (df + 1) / df), df = df,
+      n = length(rows),
+      estimate = estimate,
+      std.error = sqrt(sum(scores^2) * (df + 1) / df),
+      df = df,
       uncorrected = weighted_means(uncorrected[rows], weights),
       corrected = weighted_means(corrected$effects[rows], weights)
     )

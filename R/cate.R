@@ -57,14 +57,34 @@
 #' # The true average is 1.5
 #' transport(fit, data.frame(x = rnorm(1000, 0.5), z = rnorm(1000)))
 #' @export
-multi_cate <- function(formula, data, treatment, trial = NULL, learner = "forest", auditor = "auto",
-                       ..., strategy = "dr", treated = NULL, groups = NULL, weights = NULL,
-                       cluster = NULL, trial_weights = NULL, trial_cluster = NULL) {
+multi_cate <- function(
+  formula,
+  data,
+  treatment,
+  trial = NULL,
+  learner = "forest",
+  auditor = "auto",
+  ...,
+  strategy = "dr",
+  treated = NULL,
+  groups = NULL,
+  weights = NULL,
+  cluster = NULL,
+  trial_weights = NULL,
+  trial_cluster = NULL
+) {
   check_choice(strategy, "strategy", names(cate_strategies))
   settings <- do.call(boost_settings, c(list(auditor = auditor), boosting_options(...)))
-  if (missing(treatment)) abort_rectify("argument", "Name the {.arg treatment} column.")
+  if (missing(treatment)) {
+    abort_rectify("argument", "Name the {.arg treatment} column.")
+  }
   study <- read_study(
-    formula, data, rlang::enquo(treatment), treated, rlang::enquo(groups), rlang::enquo(weights),
+    formula,
+    data,
+    rlang::enquo(treatment),
+    treated,
+    rlang::enquo(groups),
+    rlang::enquo(weights),
     rlang::enquo(cluster)
   )
   check_settings_fit_data(settings, study)
@@ -77,17 +97,33 @@ multi_cate <- function(formula, data, treatment, trial = NULL, learner = "forest
   })
   learners <- lapply(arms, `[[`, "predictor")
   study$initial <- lapply(arms, `[[`, "values")
-  if (!is.null(trial)) trial$initial <- lapply(learners, predict_learner, trial$features, description)
+  if (!is.null(trial)) {
+    trial$initial <- lapply(learners, predict_learner, trial$features, description)
+  }
   audited <- trial %||% study
   audited$propensity <- fit_treatment_propensity(audited)
   overlap <- check_treatment_overlap(audited)
 
-  corrected <- cate_strategies[[strategy]](audited, if (!is.null(trial)) study, description$type, settings)
-  structure(class = "rectify_multi_cate", list(
-    format_version = layer_format_version, blueprint = study$blueprint,
-    treatment = study$treatment[c("name", "classes")], strategy = strategy, learners = learners,
-    corrections = corrected$corrections, sources = corrected$sources, max_iter = settings$max_iter,
-    rows = rbind(data = count_arms(study), trial = if (!is.null(trial)) count_arms(trial)),
-    overlap = overlap, effects = effects_by_group(audited, corrected)
-  ))
+  corrected <- cate_strategies[[strategy]](
+    audited,
+    if (!is.null(trial)) study,
+    description$type,
+    settings
+  )
+  structure(
+    class = "rectify_multi_cate",
+    list(
+      format_version = layer_format_version,
+      blueprint = study$blueprint,
+      treatment = study$treatment[c("name", "classes")],
+      strategy = strategy,
+      learners = learners,
+      corrections = corrected$corrections,
+      sources = corrected$sources,
+      max_iter = settings$max_iter,
+      rows = rbind(data = count_arms(study), trial = if (!is.null(trial)) count_arms(trial)),
+      overlap = overlap,
+      effects = effects_by_group(audited, corrected)
+    )
+  )
 }

@@ -2,18 +2,29 @@
 #' @param formula,data As in [mcboost()].
 #' @param groups,weights,cluster Quosures.
 #' @param reserved Character vector of further columns that `.` leaves out.
-#' @return A list of `blueprint` (plain data: `outcome`, `score`, `features`, `groups`) and, for each
-#'   row, `outcome`, `score`, `features`, `groups`, `weights` (with mean 1), `cluster` and `data`.
+#' @return A list of `blueprint` (plain data: `outcome`, `score`, `features`, `groups`) and, for
+#'   each row, `outcome`, `score`, `features`, `groups`, `weights` (with mean 1), `cluster` and
+#'   `data`.
 #' @noRd
-read_boost_data <- function(formula, data, groups = rlang::quo(NULL), weights = rlang::quo(NULL),
-                            cluster = rlang::quo(NULL), reserved = character()) {
+read_boost_data <- function(
+  formula,
+  data,
+  groups = rlang::quo(NULL),
+  weights = rlang::quo(NULL),
+  cluster = rlang::quo(NULL),
+  reserved = character()
+) {
   parts <- split_formula(formula)
   data <- as_plain_frame(data)
   if (length(parts$predictions) > 1L) {
-    abort_rectify("formula", c(
-      "{.arg formula} names {length(parts$predictions)} predictions, and only one can be calibrated.",
-      i = "Make the others features. Write class probabilities as {.code y - cbind(a, b, c) ~ x}."
-    ))
+    abort_rectify(
+      "formula",
+      c(
+        "{.arg formula} names {length(parts$predictions)} predictions, and only one can be \\
+         calibrated.",
+        i = "Make the others features. Write class probabilities as {.code y - cbind(a, b, c) ~ x}."
+      )
+    )
   }
   design <- read_row_design(data, weights, cluster)
   data <- design$data
@@ -26,13 +37,18 @@ read_boost_data <- function(formula, data, groups = rlang::quo(NULL), weights = 
   groups <- read_groups(groups, data)
   list(
     blueprint = list(
-      outcome = outcome$description, score = score[c("name", "expr")],
-      features = features$blueprint, groups = groups$blueprint
+      outcome = outcome$description,
+      score = score[c("name", "expr")],
+      features = features$blueprint,
+      groups = groups$blueprint
     ),
     outcome = outcome$values,
     score = if (!is.null(score)) score_values(score$values, score$name, outcome$description),
-    features = features$values, groups = groups$values, weights = design$weights,
-    cluster = design$cluster, data = data
+    features = features$values,
+    groups = groups$values,
+    weights = design$weights,
+    cluster = design$cluster,
+    data = data
   )
 }
 
@@ -56,7 +72,8 @@ read_row_design <- function(data, weights, cluster, arg = "data", prefix = "") {
   }
   check_boost_rows(nrow(data), arg)
   list(
-    data = data, weights = unit_weights(weights),
+    data = data,
+    weights = unit_weights(weights),
     cluster = cluster_codes(cluster, cluster_column$name),
     columns = c(all.vars(weight_column$expr), all.vars(cluster_column$expr))
   )
@@ -66,7 +83,9 @@ read_row_design <- function(data, weights, cluster, arg = "data", prefix = "") {
 #' @param arg String; the name of the argument that holds them.
 #' @noRd
 check_boost_rows <- function(rows, arg) {
-  if (rows < 10L) abort_rectify("rows", "{.arg {arg}} has {rows} usable row{?s}, and 10 are needed.")
+  if (rows < 10L) {
+    abort_rectify("rows", "{.arg {arg}} has {rows} usable row{?s}, and 10 are needed.")
+  }
 }
 
 #' @param outcome Symbol or call.
@@ -109,9 +128,13 @@ cluster_codes <- function(cluster, name) {
     distinct <- distinct_labels(cluster)
     cluster <- distinct$labels[distinct$codes]
   }
-  if (anyNA(cluster)) abort_incomplete(paste0("cluster `", name, "`"), sum(is.na(cluster)))
+  if (anyNA(cluster)) {
+    abort_incomplete(paste0("cluster `", name, "`"), sum(is.na(cluster)))
+  }
   codes <- match(cluster, unique(cluster))
-  if (max(codes) < 2L) abort_rectify("cluster", "{.var {name}} has only one cluster.")
+  if (max(codes) < 2L) {
+    abort_rectify("cluster", "{.var {name}} has only one cluster.")
+  }
   codes
 }
 
@@ -128,7 +151,9 @@ assign_folds <- function(rows, cluster, count) {
     return(assign_folds(max(units), NULL, count)[units])
   }
   positions <- (seq_len(rows) * 0.6180339887498949) %% 1
-  if (rows < 10L * count) positions <- (rank(positions) - 0.5) / rows
+  if (rows < 10L * count) {
+    positions <- (rank(positions) - 0.5) / rows
+  }
   as.integer(positions * min(count, rows)) + 1L
 }
 

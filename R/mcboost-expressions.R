@@ -11,9 +11,18 @@ portable_column <- function(expr, data, env) {
   name <- expression_name(expr)
   values <- evaluate_column(expr, data, env)
   if (!(is.symbol(expr) && name %in% names(data))) {
-    if (is.call(expr)) expr <- stats::makepredictcall(values, expr)
+    if (reads_other_rows(expr, data, env)) {
+      abort_not_portable(name)
+    }
+    if (is.call(expr)) {
+      expr <- stats::makepredictcall(values, expr)
+    }
     expr <- inline_names(expr, names(data), env)
-    check_row_wise(expr, name, values, data)
+    tryCatch(
+      suppressWarnings(evaluate_column(expr, data, baseenv())),
+      rectify_error = function(error) abort_not_portable(name)
+    )
+    check_row_by_row(expr, data, as.double(nrow(data)), baseenv(), "in a fit that predicts")
   }
   list(name = name, values = values, expr = expr)
 }
@@ -86,33 +95,25 @@ assigned_names <- function(expr) {
   }
 }
 
-#' Refuse an expression that would mean something else on other rows
-#' @param name String; the expression as it was written.
-#' @param values Its value on all of `data`.
+#' Does an expression take a value for each row from outside the data?
 #' @inheritParams portable_column
 #' @noRd
-check_row_wise <- function(expr, name, values, data) {
-  used <- .subset(data, intersect(all.vars(expr), names(data)))
-  comparable <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
-  agrees <- function(rows) {
-    part <- new_frame(lapply(used, take_rows, rows), length(rows))
-    again <- tryCatch(
-      suppressWarnings(evaluate_column(expr, part, baseenv())),
-      rectify_error = function(error) NULL
+reads_other_rows <- function(expr, data, env) {
+  outside <- lapply(setdiff(all.vars(expr), names(data)), get0, env)
+  any(vapply(outside, NROW, 0) == nrow(data))
+}
+
+#' @param name String; an expression as it was written.
+#' @noRd
+abort_not_portable <- function(name) {
+  abort_rectify(
+    "formula",
+    c(
+      "{.var {name}} can't be computed for new rows, because it needs something outside \\
+       {.arg data}.",
+      i = "Store it as a column of {.arg data}."
     )
-    isTRUE(all.equal(comparable(again), comparable(take_rows(values, rows))))
-  }
-  # A constant taken from the data, such as a median, shows when only the low or high rows are left.
-  first <- if (length(used)) .subset(plain_column(used[[1L]]), seq_len(min(nrow(data), 1000L)))
-  ranked <- if (is.atomic(first) && length(first)) order(first) else 1L
-  quarter <- ceiling(length(ranked) / 4)
-  if (!agrees(utils::head(ranked, quarter)) || !agrees(utils::tail(ranked, quarter))) {
-    abort_rectify("formula", c(
-      "{.var {name}} can't be computed in the same way for new rows.",
-      x = "It depends on other rows, or on something outside {.arg data}.",
-      i = "Store it as a column of {.arg data}, or write its constants out."
-    ))
-  }
+  )
 }
 
 #' @param x Vector, matrix, data frame or `NULL`.

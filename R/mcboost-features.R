@@ -11,14 +11,20 @@ most_groups <- 20L
 #' @noRd
 read_features <- function(terms, data) {
   if (!is.null(attr(terms, "offset")) || attr(terms, "intercept") == 0L) {
-    abort_rectify("formula", c(
-      "The right side of {.arg formula} lists features; it can't drop the intercept or add offsets.",
-      i = "Give an initial prediction as {.code outcome - prediction ~ features}."
-    ))
+    abort_rectify(
+      "formula",
+      c(
+        "The right side of {.arg formula} lists features; it can't drop the intercept or add \\
+         offsets.",
+        i = "Give an initial prediction as {.code outcome - prediction ~ features}."
+      )
+    )
   }
   uses <- attr(terms, "factors") > 0L
   variables <- as.list(attr(terms, "variables"))[-1L]
-  if (!length(uses)) uses <- matrix(FALSE, length(variables), 0L)
+  if (!length(uses)) {
+    uses <- matrix(FALSE, length(variables), 0L)
+  }
   read <- lapply(variables[rowSums(uses) > 0L], read_variable, data, environment(terms))
   crossed <- lapply(which(colSums(uses) > 1L), function(k) {
     names <- vapply(variables[uses[, k]], expression_name, "")
@@ -80,8 +86,12 @@ read_variable <- function(expr, data, env, is_group = FALSE) {
   entry <- list(name = column$name, expr = column$expr, width = NCOL(x))
   if (is_group || is.factor(x) || is.character(x) || is.logical(x)) {
     distinct <- distinct_labels(check_one_column(x, column$name))
-    if (is_group && is.numeric(x)) check_group_codes(x, distinct$labels, column$name)
-    if (is.character(x) && !is_group) check_not_numbers(distinct$labels, column$name)
+    if (is_group && is.numeric(x)) {
+      check_group_codes(x, distinct$labels, column$name)
+    }
+    if (is.character(x) && !is_group) {
+      check_not_numbers(distinct$labels, column$name)
+    }
     entry$levels <- feature_levels(distinct, column$name)
     entry$is_ordered <- is.ordered(x)
     values <- as_known_factor(distinct, entry)
@@ -96,7 +106,9 @@ read_variable <- function(expr, data, env, is_group = FALSE) {
 #' @param name String; its name.
 #' @noRd
 check_one_column <- function(x, name) {
-  if (NCOL(x) != 1L) abort_rectify("column", "{.var {name}} must be a single column.")
+  if (NCOL(x) != 1L) {
+    abort_rectify("column", "{.var {name}} must be a single column.")
+  }
   x
 }
 
@@ -106,10 +118,13 @@ check_one_column <- function(x, name) {
 #' @noRd
 check_group_codes <- function(x, labels, name) {
   if (length(labels) > 20L && any(x != round(x), na.rm = TRUE)) {
-    abort_rectify("groups", c(
-      "{.var {name}} has {length(labels)} different numbers, so it does not name groups.",
-      i = "Make it a feature, or band it with {.fn cut}."
-    ))
+    abort_rectify(
+      "groups",
+      c(
+        "{.var {name}} has {length(labels)} different numbers, so it does not name groups.",
+        i = "Make it a feature, or band it with {.fn cut}."
+      )
+    )
   }
 }
 
@@ -119,11 +134,16 @@ check_group_codes <- function(x, labels, name) {
 #' @noRd
 feature_levels <- function(distinct, name) {
   levels <- observed_classes(distinct)
-  if (length(levels) >= 20L && length(levels) > 0.9 * sum(!is.na(distinct$labels[distinct$codes]))) {
-    warn_rectify("identifier", c(
-      "{.var {name}} is not used, because nearly every row has a value of its own.",
-      i = "Leave identifiers and free text out of the formula."
-    ))
+  if (
+    length(levels) >= 20L && length(levels) > 0.9 * sum(!is.na(distinct$labels[distinct$codes]))
+  ) {
+    warn_rectify(
+      "identifier",
+      c(
+        "{.var {name}} is not used, because nearly every row has a value of its own.",
+        i = "Leave identifiers and free text out of the formula."
+      )
+    )
     return(character())
   }
   levels
@@ -134,26 +154,37 @@ feature_levels <- function(distinct, name) {
 #' @noRd
 as_known_factor <- function(distinct, entry) {
   codes <- match_classes(distinct$labels, entry$levels)[distinct$codes]
-  structure(codes, levels = entry$levels, class = c(if (isTRUE(entry$is_ordered)) "ordered", "factor"))
+  structure(
+    codes,
+    levels = entry$levels,
+    class = c(if (isTRUE(entry$is_ordered)) "ordered", "factor")
+  )
 }
 
 #' Numbers, dates or times as bare numbers, which may be missing but not infinite
 #' @inheritParams check_one_column
 #' @noRd
 as_feature_numbers <- function(x, name) {
-  if (inherits(x, "difftime")) x <- as.double(x, units = "days")
-  if (is.logical(x)) x <- x + 0L
+  if (inherits(x, "difftime")) {
+    x <- as.double(x, units = "days")
+  }
+  if (is.logical(x)) {
+    x <- x + 0L
+  }
   if (NCOL(x) > 1L) {
     x <- matrix(unclass(x), nrow(x))
   } else if (!is.null(attributes(x))) {
     x <- as.vector(unclass(x))
   }
   if (is.double(x) && !is.finite(sum(x, na.rm = TRUE))) {
-    abort_rectify("infinite", c(
-      "{.var {name}} is infinite, or too large to add up, in {sum(abs(x) > 1e290, na.rm = TRUE)}
+    abort_rectify(
+      "infinite",
+      c(
+        "{.var {name}} is infinite, or too large to add up, in {sum(abs(x) > 1e290, na.rm = TRUE)}
        row{?s}.",
-      i = "Missing values are allowed in features; use {.code NA}."
-    ))
+        i = "Missing values are allowed in features; use {.code NA}."
+      )
+    )
   }
   x
 }
@@ -180,19 +211,26 @@ apply_blueprint <- function(blueprint, data, arg = "newdata") {
 #' @noRd
 match_variable <- function(entry, x, arg) {
   if (NCOL(x) != entry$width) {
-    abort_rectify("column", c(
-      "{.var {entry$name}} in {.arg {arg}} has {NCOL(x)} column{?s}.",
-      i = "It had {entry$width} when the model was fitted."
-    ))
+    abort_rectify(
+      "column",
+      c(
+        "{.var {entry$name}} in {.arg {arg}} has {NCOL(x)} column{?s}.",
+        i = "It had {entry$width} when the model was fitted."
+      )
+    )
   }
   unseen <- NULL
   unfamiliar <- 0L
   if (is.null(entry$levels)) {
     if ((is.character(x) || is.factor(x)) && !all(is.na(x))) {
-      abort_rectify("column", c(
-        "{.var {entry$name}} held numbers when the model was fitted, but is text in {.arg {arg}}.",
-        x = "One value is {.val {as.character(x[!is.na(x)][1])}}."
-      ))
+      abort_rectify(
+        "column",
+        c(
+          "{.var {entry$name}} held numbers when the model was fitted, but is text in \\
+           {.arg {arg}}.",
+          x = "One value is {.val {as.character(x[!is.na(x)][1])}}."
+        )
+      )
     }
     values <- as_feature_numbers(if (is.character(x)) as.double(x) else x, entry$name)
   } else {
@@ -204,7 +242,9 @@ match_variable <- function(entry, x, arg) {
       unfamiliar <- sum(!is.na(labels))
     }
   }
-  if (!entry$has_missing && anyNA(unclass(values))) unfamiliar <- sum(!stats::complete.cases(values))
+  if (!entry$has_missing && anyNA(unclass(values))) {
+    unfamiliar <- sum(!stats::complete.cases(values))
+  }
   list(values = values, unseen = unseen, unfamiliar = unfamiliar)
 }
 
@@ -217,11 +257,14 @@ warn_unfamiliar <- function(names, read, arg) {
   if (any(counts > 0L)) {
     rows <- paste0(names, " (", counts, ifelse(counts == 1L, " row)", " rows)"))[counts > 0L]
     unseen <- first_few(unlist(lapply(read, `[[`, "unseen")))
-    warn_rectify("unfamiliar", c(
-      "{.arg {arg}} has levels or missing values that the fit never saw, in {rows}.",
-      x = if (length(unseen)) "New levels include {.val {unseen}}; they count as missing.",
-      i = "Where the fit saw no missing value, one is corrected like a typical value."
-    ))
+    warn_rectify(
+      "unfamiliar",
+      c(
+        "{.arg {arg}} has levels or missing values that the fit never saw, in {rows}.",
+        x = if (length(unseen)) "New levels include {.val {unseen}}; they count as missing.",
+        i = "Where the fit saw no missing value, one is corrected like a typical value."
+      )
+    )
   }
 }
 
@@ -269,12 +312,16 @@ cross_columns <- function(left, right) {
 #' @return The same, with each factor replaced by the 0/1 indicators of its levels.
 #' @noRd
 indicator_columns <- function(columns) {
-  expanded <- Map(function(x, name) {
-    if (!is.factor(x)) {
-      return(stats::setNames(list(x), name))
-    }
-    indicators <- lapply(seq_len(nlevels(x)), function(k) as.double(as.integer(x) == k))
-    stats::setNames(indicators, sprintf("%s%s", name, levels(x)))
-  }, columns, names(columns))
+  expanded <- Map(
+    function(x, name) {
+      if (!is.factor(x)) {
+        return(stats::setNames(list(x), name))
+      }
+      indicators <- lapply(seq_len(nlevels(x)), function(k) as.double(as.integer(x) == k))
+      stats::setNames(indicators, sprintf("%s%s", name, levels(x)))
+    },
+    columns,
+    names(columns)
+  )
   do.call(c, c(unname(expanded), list(list())))
 }

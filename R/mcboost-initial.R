@@ -7,7 +7,8 @@
 fit_initial <- function(input, init, learner) {
   description <- input$blueprint$outcome
   given <- c(
-    "a prediction in `formula`" = !is.null(input$score), "`init`" = !is.null(init),
+    "a prediction in `formula`" = !is.null(input$score),
+    "`init`" = !is.null(init),
     "`learner`" = !is.null(learner)
   )
   if (sum(given) > 1L) {
@@ -44,9 +45,12 @@ predict_initial <- function(predictor, blueprint, data, features, arg) {
   if (rows == 0L) {
     return(constant_predictions(numeric(count_outputs(description)), 0L))
   }
-  switch(predictor$kind,
+  switch(
+    predictor$kind,
     score = score_values(
-      evaluate_column(blueprint$score$expr, data, baseenv(), arg), blueprint$score$name, description
+      evaluate_column(blueprint$score$expr, data, baseenv(), arg),
+      blueprint$score$name,
+      description
     ),
     constant = prediction_values(constant_predictions(predictor$mean, rows), description, "mean"),
     `function` = checked_predictions(predictor$model(data), rows, description, "`init`"),
@@ -87,10 +91,13 @@ run_user_code <- function(code, who) {
 checked_predictions <- function(code, rows, description, who) {
   values <- run_user_code(code, who)
   if (!(is.atomic(values) || is.data.frame(values)) || NROW(values) != rows) {
-    abort_rectify("prediction", c(
-      "{who} must give a prediction for each of the {rows} rows.",
-      x = "It gave a {class(values)[1]} of length {NROW(values)}."
-    ))
+    abort_rectify(
+      "prediction",
+      c(
+        "{who} must give a prediction for each of the {rows} rows.",
+        x = "It gave a {class(values)[1]} of length {NROW(values)}."
+      )
+    )
   }
   prediction_values(values, description, paste("prediction of", who))
 }
@@ -109,7 +116,9 @@ adopt_model <- function(model, data, description) {
   }
   home <- if (!is.null(method)) topenv(environment(method))
   predictor <- list(kind = "model", model = model)
-  if (isNamespace(home)) predictor$package <- unname(getNamespaceName(home))
+  if (isNamespace(home)) {
+    predictor$package <- unname(getNamespaceName(home))
+  }
   for_classes <- description$type != "continuous"
   failures <- list()
   for (type in c(if (for_classes) c("prob", "probs"), "response", NA)) {
@@ -151,14 +160,18 @@ own_out_of_bag <- function(model, outcome, description) {
 #' @inheritParams predict_initial
 #' @noRd
 predict_model <- function(predictor, data) {
-  if (!is.null(predictor$package)) need_package(predictor$package, "to use the initial model")
+  if (!is.null(predictor$package)) {
+    need_package(predictor$package, "to use the initial model")
+  }
   predict <- if (isS4(predictor$model)) get("predict", globalenv()) else stats::predict
   values <- if (is.na(predictor$type)) {
     predict(predictor$model, data)
   } else {
     predict(predictor$model, data, type = predictor$type)
   }
-  if (is.list(values) && !is.data.frame(values)) values <- values$predictions %||% values
+  if (is.list(values) && !is.data.frame(values)) {
+    values <- values$predictions %||% values
+  }
   # Some methods drop the matrix of class probabilities to a vector when there is one row.
   if (nrow(data) == 1L && is.numeric(values) && is.null(dim(values))) t(values) else values
 }

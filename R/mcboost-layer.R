@@ -16,29 +16,40 @@ least_initial_probability <- 1e-6
 #' @noRd
 fit_layer <- function(input, initial, type, settings) {
   layer <- c(
-    list(format_version = layer_format_version), layer_scale(input, initial, type, settings$update),
+    list(format_version = layer_format_version),
+    layer_scale(input, initial, type, settings$update),
     settings[c("update", "rebucket")]
   )
   rows <- NROW(initial)
   start <- working_predictions(layer, initial)
-  data <- c(validation_folds(settings$validation, rows, input$cluster), list(
-    features = native_features(input$features, input$groups, start), initial = start,
-    outcome = standardise(layer, input$outcome), weights = unit_weights(input$weights)
-  ))
+  data <- c(
+    validation_folds(settings$validation, rows, input$cluster),
+    list(
+      features = native_features(input$features, input$groups, start),
+      initial = start,
+      outcome = standardise(layer, input$outcome),
+      weights = unit_weights(input$weights)
+    )
+  )
   settings$edges <- bucket_edges(layer, settings$num_buckets, input$outcome)
   user <- user_auditor(settings$auditor, input)
   bar <- cli::cli_progress_bar("Calibrating")
   callbacks <- list(
-    audit = user$audit, resample = resampler(settings, rows, input$cluster),
+    audit = user$audit,
+    resample = resampler(settings, rows, input$cluster),
     report = function() cli::cli_progress_update(id = bar)
   )
   result <- .Call(ffi_mcboost, data, layer, settings, callbacks, native_runtime())
 
   layer$steps <- result$steps
   used <- unlist(lapply(layer$steps, `[[`, "model"))
-  for (k in seq_along(used)) layer$steps[[k]]$model <- k
+  for (k in seq_along(used)) {
+    layer$steps[[k]]$model <- k
+  }
   list(
-    layer = layer, auditors = user$models()[used], history = loss_history(layer, result),
+    layer = layer,
+    auditors = user$models()[used],
+    history = loss_history(layer, result),
     out_of_fold = unstandardise(layer, result$out_of_fold)
   )
 }
@@ -90,7 +101,8 @@ unstandardise <- function(layer, values) {
 #' @noRd
 working_predictions <- function(layer, values) {
   least <- least_initial_probability
-  switch(layer$family,
+  switch(
+    layer$family,
     binomial = stats::qlogis(pmin(pmax(values, least), 1 - least)),
     multinomial = log(pmax(values, least)),
     standardise(layer, values)
@@ -122,7 +134,8 @@ native_features <- function(features, groups, start) {
   })
   scores <- split_columns(start, "(initial)")
   list(
-    columns = c(covariates, groups, scores), rows = NROW(start),
+    columns = c(covariates, groups, scores),
+    rows = NROW(start),
     roles = rep(unname(feature_roles), c(length(covariates), length(groups), length(scores)))
   )
 }
@@ -158,9 +171,15 @@ user_auditor <- function(auditor, input) {
     rows <- which(weights > 0)
     weights <- weights[rows]
     model <- fit_user_function(
-      auditor, take_rows(x, rows), gradient[rows] / weights, weights, "`auditor`"
+      auditor,
+      take_rows(x, rows),
+      gradient[rows] / weights,
+      weights,
+      "`auditor`"
     )
-    if (kept) models[[length(models) + 1L]] <<- model
+    if (kept) {
+      models[[length(models) + 1L]] <<- model
+    }
     list(values = auditor_values(model, x), model = length(models))
   }
   list(audit = audit, models = function() models)
@@ -192,7 +211,8 @@ loss_history <- function(layer, result) {
   rounds <- seq_along(result$training_loss) - 1L
   first_steps <- match(rounds, vapply(layer$steps, `[[`, 0L, "round"))
   new_frame(list(
-    round = rounds, auditor = vapply(layer$steps, `[[`, "", "auditor")[first_steps],
+    round = rounds,
+    auditor = vapply(layer$steps, `[[`, "", "auditor")[first_steps],
     training_loss = unit * result$training_loss,
     held_out_loss = unit * replace(result$held_out_loss, is.nan(result$held_out_loss), NA)
   ))
@@ -217,7 +237,9 @@ replay_layer <- function(calibration, features, groups, initial, rounds = Inf) {
   }
   start <- working_predictions(layer, initial)
   data <- list(
-    features = native_features(features, groups, start), initial = start, rounds = as.double(rounds)
+    features = native_features(features, groups, start),
+    initial = start,
+    rounds = as.double(rounds)
   )
   means <- .Call(ffi_mcboost_predict, data, layer, native_runtime())
   require_field(!anyNA(means, recursive = TRUE), "steps")

@@ -9,9 +9,12 @@ learner_folds <- 5L
 find_learner <- function(learner) {
   if (is.function(learner)) {
     return(list(
-      name = "function", predict = function(model, x) model(x),
+      name = "function",
+      predict = function(model, x) model(x),
       fit = function(x, y, weights, description) {
-        if (is.matrix(y)) y <- factor(description$classes[max.col(y, "first")], description$classes)
+        if (is.matrix(y)) {
+          y <- factor(description$classes[max.col(y, "first")], description$classes)
+        }
         fit_user_function(learner, x, y, weights %||% rep(1, length(y)), "`learner`")
       }
     ))
@@ -36,10 +39,13 @@ find_learner <- function(learner) {
 fit_user_function <- function(fun, x, y, weights, who) {
   model <- run_user_code(fun(x, y, weights), who)
   if (!is.function(model)) {
-    abort_rectify("user", c(
-      "{who} must return a function of the features, not a {class(model)[1]}.",
-      i = "End it with something like {.code function(x) predict(model, x)}."
-    ))
+    abort_rectify(
+      "user",
+      c(
+        "{who} must return a function of the features, not a {class(model)[1]}.",
+        i = "End it with something like {.code function(x) predict(model, x)}."
+      )
+    )
   }
   model
 }
@@ -51,10 +57,17 @@ fit_user_function <- function(fun, x, y, weights, who) {
 #' @param held_out Flag; are the `values` needed?
 #' @return As [fit_initial()].
 #' @noRd
-fit_learner <- function(learner, input, description, trains = rep(TRUE, nrow(input$features)),
-                        held_out = TRUE) {
+fit_learner <- function(
+  learner,
+  input,
+  description,
+  trains = rep(TRUE, nrow(input$features)),
+  held_out = TRUE
+) {
   method <- find_learner(learner)
-  if (!length(input$features)) abort_rectify("formula", "A {.arg learner} needs some features.")
+  if (!length(input$features)) {
+    abort_rectify("formula", "A {.arg learner} needs some features.")
+  }
   learn <- function(rows) {
     part <- input_rows(input, rows)
     model <- method$fit(part$features, part$outcome, part$weights, description)
@@ -65,7 +78,9 @@ fit_learner <- function(learner, input, description, trains = rep(TRUE, nrow(inp
   }
   predictor <- learn(trains)
   out_of_bag <- if (is.list(predictor$model)) predictor$model$out_of_bag
-  if (!is.null(out_of_bag)) predictor$model$out_of_bag <- NULL
+  if (!is.null(out_of_bag)) {
+    predictor$model$out_of_bag <- NULL
+  }
   if (!held_out) {
     return(list(predictor = predictor))
   }
@@ -77,7 +92,9 @@ fit_learner <- function(learner, input, description, trains = rep(TRUE, nrow(inp
   } else {
     folds <- assign_folds(length(trains), input$cluster, learner_folds)
     for (fold in unique(folds)) {
-      if (all(folds[trains] == fold)) abort_rectify("cluster", "An arm needs more clusters.")
+      if (all(folds[trains] == fold)) {
+        abort_rectify("cluster", "An arm needs more clusters.")
+      }
       values[folds == fold, ] <- predict_part(learn(trains & folds != fold), folds == fold)
     }
   }
@@ -100,7 +117,10 @@ input_rows <- function(input, rows) {
 predict_learner <- function(predictor, features, description) {
   method <- find_learner(if (is.function(predictor$model)) identity else predictor$learner)
   checked_predictions(
-    method$predict(predictor$model, features), nrow(features), description, "`learner`"
+    method$predict(predictor$model, features),
+    nrow(features),
+    description,
+    "`learner`"
   )
 }
 
@@ -109,15 +129,19 @@ predict_learner <- function(predictor, features, description) {
 #' @return A list of `values`, and of `flagged`: the columns whose missing values get an indicator.
 #' @noRd
 missing_value_rule <- function(x) {
-  values <- vapply(x, function(column) {
-    if (all(is.na(column))) {
-      1
-    } else if (is.factor(column)) {
-      which.max(tabulate(column))
-    } else {
-      mean(column, na.rm = TRUE)
-    }
-  }, 0)
+  values <- vapply(
+    x,
+    function(column) {
+      if (all(is.na(column))) {
+        1
+      } else if (is.factor(column)) {
+        which.max(tabulate(column))
+      } else {
+        mean(column, na.rm = TRUE)
+      }
+    },
+    0
+  )
   list(values = unname(values), flagged = unname(which(vapply(x, anyNA, NA))))
 }
 
@@ -126,13 +150,21 @@ missing_value_rule <- function(x) {
 #' @return A complete data frame with syntactic names.
 #' @noRd
 fill_missing <- function(x, rule) {
-  filled <- Map(function(column, value) {
-    if (!is.factor(column)) {
-      return(replace(column, is.na(column), value))
-    }
-    codes <- replace(as.integer(column), is.na(column), as.integer(value))
-    structure(codes, levels = as.character(seq_len(max(nlevels(column), 1L))), class = class(column))
-  }, x, rule$values)
+  filled <- Map(
+    function(column, value) {
+      if (!is.factor(column)) {
+        return(replace(column, is.na(column), value))
+      }
+      codes <- replace(as.integer(column), is.na(column), as.integer(value))
+      structure(
+        codes,
+        levels = as.character(seq_len(max(nlevels(column), 1L))),
+        class = class(column)
+      )
+    },
+    x,
+    rule$values
+  )
   columns <- c(filled, lapply(.subset(x, rule$flagged), function(column) as.double(is.na(column))))
   new_frame(stats::setNames(columns, paste0("x", seq_along(columns))), nrow(x))
 }
@@ -145,10 +177,14 @@ fit_forest <- function(x, y, weights, description) {
   rule <- missing_value_rule(x)
   classes <- NCOL(y)
   forest <- ranger::ranger(
-    x = fill_missing(x, rule), y = if (classes > 1L) factor(max.col(y, "first")) else y,
-    probability = classes > 1L, case.weights = weights, respect.unordered.factors = "order",
+    x = fill_missing(x, rule),
+    y = if (classes > 1L) factor(max.col(y, "first")) else y,
+    probability = classes > 1L,
+    case.weights = weights,
+    respect.unordered.factors = "order",
     min.node.size = if (description$type == "continuous") 5 else 10,
-    num.threads = native_runtime()$threads, verbose = FALSE
+    num.threads = native_runtime()$threads,
+    verbose = FALSE
   )
   model <- list(forest = forest$forest, missing = rule, classes = classes)
   c(model, list(out_of_bag = every_class(forest$predictions, classes)))
@@ -160,8 +196,11 @@ fit_forest <- function(x, y, weights, description) {
 predict_forest <- function(model, x) {
   need_package("ranger", "to predict from a forest")
   predicted <- stats::predict(
-    model$forest, fill_missing(x, model$missing),
-    num.threads = native_runtime()$threads, verbose = FALSE, seed = 1L
+    model$forest,
+    fill_missing(x, model$missing),
+    num.threads = native_runtime()$threads,
+    verbose = FALSE,
+    seed = 1L
   )
   every_class(predicted$predictions, model$classes)
 }

@@ -42,10 +42,18 @@ summary.rectify_mcboost <- function(object, newdata = NULL, groups = NULL, weigh
     bias <- object$bias
     require_field(is.data.frame(bias), "bias")
   } else {
-    abort_rectify("argument", "A fit keeps no rows, so {.arg groups} and {.arg weights} need {.arg newdata}.")
+    abort_rectify(
+      "argument",
+      "A fit keeps no rows, so {.arg groups} and {.arg weights} need {.arg newdata}."
+    )
   }
   structure(
-    list(heading = describe_mcboost(object), glance = overview, bias = bias, is_new = !is.null(newdata)),
+    list(
+      heading = describe_mcboost(object),
+      glance = overview,
+      bias = bias,
+      is_new = !is.null(newdata)
+    ),
     class = "rectify_mcboost_summary"
   )
 }
@@ -64,7 +72,10 @@ bias_in_new_rows <- function(fit, newdata, groups, weights) {
   input <- list(
     outcome = outcome_values(outcome, description),
     groups = read_groups(groups, rows$data)$values %||% rows$groups,
-    weights = unit_weights(check_weights(column_values(weights, rows$data, "newdata"), weights$name))
+    weights = unit_weights(check_weights(
+      column_values(weights, rows$data, "newdata"),
+      weights$name
+    ))
   )
   bias_by_group(input, predictions[[1L]], predictions[[2L]], description, 1L)
 }
@@ -101,16 +112,20 @@ one_output_bias <- function(input, before, after, least_rows) {
   errors <- weigh(after - input$outcome)
   observed <- sums(weigh(input$outcome)) / total
   bias <- sums(errors) / total
-  squares <- sums(errors^2) - if (is.null(weights)) {
-    bias^2 * rows
-  } else {
-    2 * bias * sums(weights * errors) - bias^2 * sums(weights^2)
-  }
+  squares <- sums(errors^2) -
+    if (is.null(weights)) {
+      bias^2 * rows
+    } else {
+      2 * bias * sums(weights * errors) - bias^2 * sums(weights^2)
+    }
   levels <- lapply(input$groups, function(x) c("(missing)", levels(x)))
   table <- new_frame(list(
     variable = c("overall", rep(names(levels), lengths(levels))),
-    level = c("all", unlist(levels, use.names = FALSE)), n = as.integer(rows), observed = observed,
-    bias_before = sums(weigh(before)) / total - observed, bias_after = bias,
+    level = c("all", unlist(levels, use.names = FALSE)),
+    n = as.integer(rows),
+    observed = observed,
+    bias_before = sums(weigh(before)) / total - observed,
+    bias_after = bias,
     std.error = ifelse(rows > 1, sqrt(pmax(squares, 0) * rows / (rows - 1)) / total, NA)
   ))
   take_rows(table, rows >= least_rows)
@@ -142,7 +157,10 @@ glance.rectify_mcboost <- function(x, ...) {
   check_no_dots(...)
   validate_mcboost(x)
   data.frame(
-    outcome = x$blueprint$outcome$type, update = x$layer$update, loss_summary(x), nobs = nobs(x)
+    outcome = x$blueprint$outcome$type,
+    update = x$layer$update,
+    loss_summary(x),
+    nobs = nobs(x)
   )
 }
 
@@ -157,7 +175,9 @@ loss_summary <- function(calibration) {
   data.frame(
     rounds = nrow(history) - 1L,
     loss = if (calibration$layer$family == "gaussian") "squared error" else "log loss",
-    held_out = held_out, loss_before = losses[1L], loss_after = losses[length(losses)]
+    held_out = held_out,
+    loss_before = losses[1L],
+    loss_after = losses[length(losses)]
   )
 }
 
@@ -209,16 +229,22 @@ describe_mcboost <- function(fit) {
     if (!is.null(fit$clusters)) paste("in", format_count(fit$clusters), "clusters")
   )
   c(
-    paste("Multicalibrated", switch(outcome$type,
-      binary = paste0("probability that ", outcome$name, " is ", outcome$classes[2L]),
-      continuous = paste("prediction of", outcome$name),
-      multiclass = paste("probabilities of", length(outcome$classes), "classes of", outcome$name)
-    )),
+    paste(
+      "Multicalibrated",
+      switch(
+        outcome$type,
+        binary = paste0("probability that ", outcome$name, " is ", outcome$classes[2L]),
+        continuous = paste("prediction of", outcome$name),
+        multiclass = paste("probabilities of", length(outcome$classes), "classes of", outcome$name)
+      )
+    ),
     labelled_lines(c(
-      Initial = describe_initial(fit$initial, blueprint), Rows = paste(design, collapse = ", "),
+      Initial = describe_initial(fit$initial, blueprint),
+      Rows = paste(design, collapse = ", "),
       Features = describe_variables(blueprint$features),
       Groups = if (length(blueprint$groups)) describe_variables(blueprint$groups),
-      Rounds = describe_rounds(fit, fit$max_iter), Loss = describe_loss(fit),
+      Rounds = describe_rounds(fit, fit$max_iter),
+      Loss = describe_loss(fit),
       Embedded = describe_embedded(fit$initial, fit$auditors)
     ))
   )
@@ -251,8 +277,9 @@ describe_variables <- function(entries) {
 #' @inheritParams validate_initial
 #' @noRd
 describe_initial <- function(initial, blueprint) {
-  switch(initial$kind,
-    score = paste("the score", blueprint$score$name),
+  switch(
+    initial$kind,
+    score = paste("the scores in", blueprint$score$name),
     constant = "the outcome's mean",
     model = paste("a fitted", class(initial$model)[1L]),
     learner = paste("a", initial$learner, "fitted here, audited out of fold"),
@@ -270,7 +297,10 @@ describe_rounds <- function(calibration, max_iter) {
   }
   runs <- rle(auditors)
   paste0(
-    paste(runs$lengths, runs$values, collapse = ", "), "; ", calibration$layer$update, " updates",
+    paste(runs$lengths, runs$values, collapse = ", "),
+    "; ",
+    calibration$layer$update,
+    " updates",
     if (isTRUE(length(auditors) == max_iter)) "; stopped by max_iter"
   )
 }
@@ -294,7 +324,9 @@ describe_embedded <- function(initial, auditors) {
     if (length(auditors)) "your auditors"
   )
   parts <- c(
-    if (is_own && identical(initial$learner, "forest")) "a forest, whose leaves reflect few rows each",
+    if (is_own && identical(initial$learner, "forest")) {
+      "a forest, whose leaves reflect few rows each"
+    },
     if (length(given)) paste0(paste(given, collapse = " and "), ", which may hold data")
   )
   if (length(parts)) paste(parts, collapse = "; ")

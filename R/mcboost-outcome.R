@@ -1,6 +1,6 @@
-# An outcome's description is its `name`, `expr`, `type` ("binary", "continuous" or "multiclass") and
-# `classes`. Its values, and predictions of it, are a double vector, or a matrix with a column for
-# each class. A binary outcome is 1 for the second of its classes.
+# An outcome's description is its `name`, `expr`, `type` ("binary", "continuous" or "multiclass")
+# and `classes`. Its values, and predictions of it, are a double vector, or a matrix with a column
+# for each class. A binary outcome is 1 for the second of its classes.
 
 most_outcome_classes <- 100L
 
@@ -12,10 +12,15 @@ most_outcome_classes <- 100L
 read_boost_outcome <- function(expr, data, env) {
   name <- expression_name(expr)
   x <- check_one_column(outcome_column(expr, data, env), name)
-  description <- list(name = name, expr = inline_names(expr, names(data), env))
+  if (!reads_other_rows(expr, data, env)) {
+    expr <- inline_names(expr, names(data), env)
+  }
+  description <- list(name = name, expr = expr)
   if (is.factor(x) || is.character(x) || is.logical(x)) {
     distinct <- distinct_labels(x)
-    if (is.character(x)) check_not_numbers(distinct$labels, name)
+    if (is.character(x)) {
+      check_not_numbers(distinct$labels, name)
+    }
     description$classes <- positive_last(observed_classes(distinct))
     check_limit(length(description$classes), most_outcome_classes, "classes in the outcome")
     description$type <- if (length(description$classes) > 2L) "multiclass" else "binary"
@@ -49,7 +54,9 @@ outcome_column <- function(expr, data, env, arg = "data") {
 #' @param x Vector.
 #' @noRd
 is_zero_one <- function(x) {
-  is.numeric(x) && min(x, 0, na.rm = TRUE) == 0 && max(x, 1, na.rm = TRUE) == 1 &&
+  is.numeric(x) &&
+    min(x, 0, na.rm = TRUE) == 0 &&
+    max(x, 1, na.rm = TRUE) == 1 &&
     sum(x == 0, na.rm = TRUE) + sum(x == 1, na.rm = TRUE) == sum(!is.na(x))
 }
 
@@ -76,15 +83,20 @@ outcome_values <- function(x, description) {
 #' @noRd
 finite_numbers <- function(x, what) {
   if (is.character(x) || is.factor(x)) {
-    abort_rectify("text_number", c(
-      "The {what} must be numbers, but holds text such as {.val {as.character(x[1])}}."
-    ))
+    abort_rectify(
+      "text_number",
+      c(
+        "The {what} must be numbers, but holds text such as {.val {as.character(x[1])}}."
+      )
+    )
   }
   x <- if (NCOL(x) > 1L) matrix(as.double(x), nrow(x)) else as.double(x)
   if (length(x) && !(is.finite(min(x)) && is.finite(max(x)))) {
     abort_incomplete(what, sum(rowSums(!is.finite(as.matrix(x))) > 0))
   }
-  if (max(x, 0) - min(x, 0) > 1e100) abort_rectify("infinite", "The {what} is too large to square.")
+  if (max(x, 0) - min(x, 0) > 1e100) {
+    abort_rectify("infinite", "The {what} is too large to square.")
+  }
   x
 }
 
@@ -92,10 +104,13 @@ finite_numbers <- function(x, what) {
 #' @param count Integer.
 #' @noRd
 abort_incomplete <- function(what, count) {
-  abort_rectify("missing", c(
-    "The {what} is missing or infinite in {count} row{?s}.",
-    i = "Leave those rows out; only features may be missing."
-  ))
+  abort_rectify(
+    "missing",
+    c(
+      "The {what} is missing or infinite in {count} row{?s}.",
+      i = "Leave those rows out; only features may be missing."
+    )
+  )
 }
 
 #' @inheritParams finite_numbers
@@ -104,14 +119,19 @@ abort_incomplete <- function(what, count) {
 class_indicators <- function(x, description, what) {
   distinct <- distinct_labels(x)
   labels <- distinct$labels[distinct$codes]
-  if (anyNA(labels)) abort_incomplete(what, sum(is.na(labels)))
+  if (anyNA(labels)) {
+    abort_incomplete(what, sum(is.na(labels)))
+  }
   codes <- match_classes(distinct$labels, description$classes)[distinct$codes]
   if (anyNA(codes)) {
     check_not_numbers(distinct$labels, what)
-    abort_rectify("classes", c(
-      "The {what} has the value{?s} {.val {first_few(unique(labels[is.na(codes)]))}}.",
-      i = "It must be one of {.val {description$classes}}."
-    ))
+    abort_rectify(
+      "classes",
+      c(
+        "The {what} has the value{?s} {.val {first_few(unique(labels[is.na(codes)]))}}.",
+        i = "It must be one of {.val {description$classes}}."
+      )
+    )
   }
   if (description$type == "binary") {
     return(as.double(codes == 2L))
@@ -125,10 +145,14 @@ class_indicators <- function(x, description, what) {
 #' @inheritParams finite_numbers
 #' @noRd
 prediction_values <- function(x, description, what) {
-  if (is.data.frame(x)) x <- if (length(x) == 1L) x[[1L]] else as.matrix(x)
+  if (is.data.frame(x)) {
+    x <- if (length(x) == 1L) x[[1L]] else as.matrix(x)
+  }
   x <- plain_column(x)
   if (description$type == "continuous") {
-    if (NCOL(x) != 1L) abort_rectify("prediction", "The {what} must be a single column.")
+    if (NCOL(x) != 1L) {
+      abort_rectify("prediction", "The {what} must be a single column.")
+    }
     return(finite_numbers(x, what))
   }
   if (NCOL(x) > 1L) {
@@ -138,10 +162,14 @@ prediction_values <- function(x, description, what) {
     return(check_probabilities(finite_numbers(x, what), what))
   }
   if (is.numeric(x) && any(x != round(x), na.rm = TRUE)) {
-    abort_rectify("prediction", c(
-      "The {what} is one number a row, but the outcome has {length(description$classes)} classes.",
-      i = "Give a probability for each class, as in {.code y - cbind(a, b, c) ~ x}."
-    ))
+    abort_rectify(
+      "prediction",
+      c(
+        "The {what} is one number a row, but the outcome has {length(description$classes)} \\
+         classes.",
+        i = "Give a probability for each class, as in {.code y - cbind(a, b, c) ~ x}."
+      )
+    )
   }
   class_indicators(x, description, what)
 }
@@ -153,11 +181,15 @@ check_probabilities <- function(x, what) {
   lowest <- min(x, 0.5)
   highest <- max(x, 0.5)
   if (lowest < -1e-8 || highest > 1 + 1e-8) {
-    abort_rectify("probability", c(
-      "The {what} must be probabilities, but runs from {signif(min(x), 3)} to {signif(max(x), 3)}.",
-      i = if (lowest < 0) "If these are logits, convert them with {.fn plogis}.",
-      i = if (lowest >= 0) "If these are percentages, divide them by 100."
-    ))
+    abort_rectify(
+      "probability",
+      c(
+        "The {what} must be probabilities, but runs from {signif(min(x), 3)} to \\
+         {signif(max(x), 3)}.",
+        i = if (lowest < 0) "If these are logits, convert them with {.fn plogis}.",
+        i = if (lowest >= 0) "If these are percentages, divide them by 100."
+      )
+    )
   }
   if (lowest < 0 || highest > 1) pmin(pmax(x, 0), 1) else x
 }
@@ -169,11 +201,14 @@ class_probabilities <- function(x, description, what) {
   classes <- description$classes
   order <- class_columns(colnames(x), classes)
   if (ncol(x) != length(classes) || anyNA(order)) {
-    abort_rectify("prediction", c(
-      "The {what} must have one column for each of the classes {.val {classes}}.",
-      x = "It has {ncol(x)} columns.",
-      x = if (!is.null(colnames(x))) "Their names are {.val {colnames(x)}}."
-    ))
+    abort_rectify(
+      "prediction",
+      c(
+        "The {what} must have one column for each of the classes {.val {classes}}.",
+        x = "It has {ncol(x)} columns.",
+        x = if (!is.null(colnames(x))) "Their names are {.val {colnames(x)}}."
+      )
+    )
   }
   x <- check_probabilities(finite_numbers(x[, order, drop = FALSE], what), what)
   totals <- rowSums(x)
@@ -191,6 +226,8 @@ class_probabilities <- function(x, description, what) {
 class_columns <- function(names, classes) {
   names <- trim_label(as.character(names))
   found <- match_classes(classes, names)
-  if (anyNA(found)) found <- match_classes(classes, sub("^[.]?[[:alpha:]]+[._]", "", names))
+  if (anyNA(found)) {
+    found <- match_classes(classes, sub("^[.]?[[:alpha:]]+[._]", "", names))
+  }
   if (anyNA(found) && all(is.na(match_classes(classes, names)))) seq_along(classes) else found
 }

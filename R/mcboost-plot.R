@@ -11,7 +11,8 @@ plot.rectify_mcboost <- function(x, type = "loss", ...) {
   check_no_dots(...)
   history <- tidy(x)
   losses <- data.frame(
-    round = history$round, loss = c(history$training_loss, history$held_out_loss),
+    round = history$round,
+    loss = c(history$training_loss, history$held_out_loss),
     rows = rep(c("Fitted rows", "Held-out rows"), each = nrow(history))
   )
   losses <- losses[!is.na(losses$loss), ]
@@ -41,7 +42,11 @@ calibration_theme <- function() {
 #' @param table Data frame with `variable` and `level`.
 #' @noRd
 group_axis <- function(table) {
-  labels <- ifelse(table$variable == "overall", "All rows", paste0(table$variable, ": ", table$level))
+  labels <- ifelse(
+    table$variable == "overall",
+    "All rows",
+    paste0(table$variable, ": ", table$level)
+  )
   factor(labels, rev(unique(labels)))
 }
 
@@ -49,7 +54,8 @@ group_axis <- function(table) {
 #' @noRd
 plot_group_bias <- function(bias) {
   points <- data.frame(
-    group = group_axis(bias), class = bias$class %||% "",
+    group = group_axis(bias),
+    class = bias$class %||% "",
     bias = c(bias$bias_before, bias$bias_after),
     stage = factor(rep(c("Before", "After"), each = nrow(bias)), c("Before", "After"))
   )
@@ -60,8 +66,10 @@ plot_group_bias <- function(bias) {
   ggplot2::ggplot(points, column_aesthetics(x = "bias", y = "group", colour = "stage")) +
     ggplot2::geom_vline(xintercept = 0, colour = "grey50") +
     ggplot2::geom_linerange(
-      column_aesthetics(xmin = "lower", xmax = "upper"), after,
-      na.rm = TRUE, show.legend = FALSE
+      column_aesthetics(xmin = "lower", xmax = "upper"),
+      after,
+      na.rm = TRUE,
+      show.legend = FALSE
     ) +
     ggplot2::geom_point(column_aesthetics(shape = "stage"), size = 2.2) +
     ggplot2::scale_colour_manual(values = before_after_colours, limits = levels(points$stage)) +

@@ -49,7 +49,11 @@ predict.rectify_mcboost <- function(object, newdata, iterations = Inf, type = "r
   if (is.null(classes)) {
     abort_rectify("argument", "{.code type = \"class\"} needs an outcome with classes.")
   }
-  likeliest <- if (is.matrix(predictions)) max.col(predictions, "first") else 1L + (predictions > 0.5)
+  likeliest <- if (is.matrix(predictions)) {
+    max.col(predictions, "first")
+  } else {
+    1L + (predictions > 0.5)
+  }
   factor(classes[likeliest], classes)
 }
 
@@ -95,7 +99,8 @@ read_new_rows <- function(fit, newdata, arg = "newdata") {
 read_new_features <- function(blueprint, newdata, arg) {
   data <- as_plain_frame(newdata, arg)
   list(
-    data = data, features = apply_blueprint(blueprint$features, data, arg),
+    data = data,
+    features = apply_blueprint(blueprint$features, data, arg),
     groups = if (length(blueprint$groups)) apply_blueprint(blueprint$groups, data, arg)
   )
 }
@@ -107,7 +112,9 @@ read_new_features <- function(blueprint, newdata, arg) {
 #' @noRd
 predict_rounds <- function(fit, rows, rounds = Inf) {
   lapply(replay_layer(fit, rows$features, rows$groups, rows$initial, rounds), function(values) {
-    if (is.matrix(values)) colnames(values) <- fit$blueprint$outcome$classes
+    if (is.matrix(values)) {
+      colnames(values) <- fit$blueprint$outcome$classes
+    }
     values
   })
 }

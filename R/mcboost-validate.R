@@ -25,11 +25,14 @@ is_finite_number <- function(x) {
 check_format_version <- function(saved) {
   require_field(is.list(saved) && is_finite_number(saved[["format_version"]]), "format_version")
   if (saved[["format_version"]] != layer_format_version) {
-    abort_rectify("version", c(
-      "This fit was saved in format {saved$format_version}, and this version of {.pkg rectify} reads
-       format {layer_format_version}.",
-      i = "Update the package, or fit the model again."
-    ))
+    abort_rectify(
+      "version",
+      c(
+        "This fit was saved in format {saved$format_version}, and this version of
+         {.pkg rectify} reads format {layer_format_version}.",
+        i = "Update the package, or fit the model again."
+      )
+    )
   }
 }
 
@@ -69,7 +72,9 @@ is_blueprint_entry <- function(entry) {
   if (!is.null(entry$crosses)) {
     return(is.character(entry$crosses) && length(entry$crosses) > 1L)
   }
-  is.language(entry$expr) && is_finite_number(entry$width) && rlang::is_bool(entry$has_missing) &&
+  is.language(entry$expr) &&
+    is_finite_number(entry$width) &&
+    rlang::is_bool(entry$has_missing) &&
     (is.null(entry$levels) || is.character(entry$levels) && !anyNA(entry$levels))
 }
 
@@ -79,7 +84,8 @@ is_blueprint_entry <- function(entry) {
 validate_initial <- function(initial, blueprint) {
   require_field(is.list(initial) && rlang::is_string(initial$kind), "initial")
   score <- blueprint$score
-  valid <- switch(initial$kind,
+  valid <- switch(
+    initial$kind,
     score = is.list(score) && is.language(score$expr) && rlang::is_string(score$name),
     constant = is.double(initial$mean) && length(initial$mean) == count_outputs(blueprint$outcome),
     !is.null(initial$model)
@@ -98,10 +104,14 @@ validate_calibration <- function(calibration) {
   require_field(is_finite_number(layer$scale) && layer$scale > 0, "scale")
   auditors <- calibration$auditors
   require_field(is_list_of(auditors, is.function), "auditors")
-  require_field(is_list_of(layer$steps, function(step) {
-    is.list(step) && is_finite_number(step$round) &&
-      (!length(auditors) || is_finite_number(step$model) && step$model %in% seq_along(auditors))
-  }), "steps")
+  require_field(
+    is_list_of(layer$steps, function(step) {
+      is.list(step) &&
+        is_finite_number(step$round) &&
+        (!length(auditors) || is_finite_number(step$model) && step$model %in% seq_along(auditors))
+    }),
+    "steps"
+  )
   history <- calibration$history
   require_field(is.data.frame(history) && nrow(history) == count_rounds(layer) + 1L, "history")
 }

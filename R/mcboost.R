@@ -109,16 +109,43 @@
 #'   auditor = "ridge", update = "multiplicative", validation = FALSE
 #' )
 #' @export
-mcboost <- function(formula, data, init = NULL, learner = NULL, auditor = "auto", groups = NULL,
-                    weights = NULL, cluster = NULL, ..., max_iter = NULL, eta = NULL,
-                    tolerance = NULL, num_buckets = 1, rebucket = FALSE, update = "link",
-                    validation = TRUE, sampling = "none") {
+mcboost <- function(
+  formula,
+  data,
+  init = NULL,
+  learner = NULL,
+  auditor = "auto",
+  groups = NULL,
+  weights = NULL,
+  cluster = NULL,
+  ...,
+  max_iter = NULL,
+  eta = NULL,
+  tolerance = NULL,
+  num_buckets = 1,
+  rebucket = FALSE,
+  update = "link",
+  validation = TRUE,
+  sampling = "none"
+) {
   check_no_dots(...)
   settings <- boost_settings(
-    auditor, max_iter, eta, tolerance, num_buckets, rebucket, update, validation, sampling
+    auditor,
+    max_iter,
+    eta,
+    tolerance,
+    num_buckets,
+    rebucket,
+    update,
+    validation,
+    sampling
   )
   input <- read_boost_data(
-    formula, data, rlang::enquo(groups), rlang::enquo(weights), rlang::enquo(cluster)
+    formula,
+    data,
+    rlang::enquo(groups),
+    rlang::enquo(weights),
+    rlang::enquo(cluster)
   )
   fit_mcboost(input, init, learner, settings)$fit
 }
@@ -136,12 +163,16 @@ fit_mcboost <- function(input, init, learner, settings) {
   out_of_fold <- calibration$out_of_fold
   fit <- c(
     list(
-      format_version = layer_format_version, blueprint = input$blueprint, initial = initial$predictor
+      format_version = layer_format_version,
+      blueprint = input$blueprint,
+      initial = initial$predictor
     ),
     saved_calibration(calibration),
     list(
-      rows = nrow(input$features), is_weighted = !is.null(input$weights),
-      clusters = if (!is.null(input$cluster)) max(input$cluster), max_iter = settings$max_iter,
+      rows = nrow(input$features),
+      is_weighted = !is.null(input$weights),
+      clusters = if (!is.null(input$cluster)) max(input$cluster),
+      max_iter = settings$max_iter,
       bias = bias_by_group(input, initial$values, out_of_fold, outcome, least_cell_rows),
       source = summarise_source(input, out_of_fold)
     )
@@ -155,6 +186,11 @@ fit_mcboost <- function(input, init, learner, settings) {
 #' @noRd
 summarise_source <- function(input, out_of_fold) {
   source_summary(
-    input$features, input$outcome, out_of_fold, input$weights, input$cluster, input$groups
+    input$features,
+    input$outcome,
+    out_of_fold,
+    input$weights,
+    input$cluster,
+    input$groups
   )
 }

@@ -28,7 +28,8 @@ alarm_rate <- function(design, rows) {
   set.seed(1)
   mean(replicate(replicates, {
     d <- designs[[design]](rows)
-    min(audit_calibration(formula, d, groups = ~ x1 + x2 + x3, weights = d$w, top = 1)$p.value) < 0.05
+    min(audit_calibration(formula, d, groups = ~ x1 + x2 + x3, weights = d$w, top = 1)$p.value) <
+      0.05
   }))
 }
 

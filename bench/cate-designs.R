@@ -1,6 +1,6 @@
-# Designs shared by the treatment-effect benchmarks. Ten standard normal features, of which the first
-# four have their mean moved by `shift`. A hidden normal variable adds to the outcome, and under
-# hidden confounding it also drives treatment, the more so where x4 is high.
+# Designs shared by the treatment-effect benchmarks. Ten standard normal features, of which the
+# first four have their mean moved by `shift`. A hidden normal variable adds to the outcome, and
+# under hidden confounding it also drives treatment, the more so where x4 is high.
 
 cate_designs <- list(
   linear = list(
@@ -23,7 +23,8 @@ draw_study <- function(design, rows, shift = 0, assignment = "random") {
   x[, 1:4] <- x[, 1:4] + shift
   d <- as.data.frame(x)
   hidden <- rnorm(rows)
-  logit <- switch(assignment,
+  logit <- switch(
+    assignment,
     random = 0,
     observed = 0.5 * d$x1 - 0.5 * d$x2,
     hidden = 0.5 * d$x1 - 0.5 * d$x2 + hidden * (1 + plogis(2 * d$x4))

@@ -1,5 +1,6 @@
-# Held-out log loss beyond that of the true probabilities, for the score as given and after mcboost()
-# with its default and with single auditors. `worst` is the default's largest over the replicates.
+# Held-out log loss beyond that of the true probabilities, for the score as given and after
+# mcboost() with its default and with single auditors. `worst` is the default's largest over the
+# replicates.
 # Usage, from the package root: Rscript bench/mcboost-quality.R [replicates]
 
 library(rectify)
@@ -16,12 +17,22 @@ measure <- function(design, rows) {
   test <- draw(20000)
   losses <- replicate(replicates, {
     audit <- draw(rows)
-    vapply(c(default = "auto", ridge = "ridge", tree = "tree"), function(auditor) {
-      excess_loss(predict(mcboost(calibration_formula, audit, auditor = auditor), test), test$truth)
-    }, 0)
+    vapply(
+      c(default = "auto", ridge = "ridge", tree = "tree"),
+      function(auditor) {
+        excess_loss(
+          predict(mcboost(calibration_formula, audit, auditor = auditor), test),
+          test$truth
+        )
+      },
+      0
+    )
   })
   data.frame(
-    design, rows, score = excess_loss(test$f, test$truth), t(rowMeans(losses)),
+    design,
+    rows,
+    score = excess_loss(test$f, test$truth),
+    t(rowMeans(losses)),
     worst = max(losses["default", ])
   )
 }

@@ -50,10 +50,10 @@ is at most about 5\%.
 }
 \details{
 The search covers every condition on one feature or on the score (a common level, a missing
-value, or one side of a cut at a percentile from 2 to 98), every pair of such conditions among the
-40 most promising features, and a third condition added to the best pairs. A group found by
-search needs 20 rows, and is not shown if its bias lies mostly in a worse one. Its bias is overstated,
-as that of any winner of a search is.
+value, or one side of a cut at a percentile from 2 to 98), every pair of such conditions among
+the 40 most promising features, and a third condition added to the best pairs. A group found by
+search needs 20 rows, and is not shown if its bias lies mostly in a worse one. Its bias is
+overstated, as that of any winner of a search is.
 
 Each test compares the group's sum of residuals with its spread, with a correction for skewness,
 which matters for rare outcomes. The 5\% is divided equally between the kinds of group (overall

@@ -43,12 +43,12 @@ handled as in \code{\link[=predict.rectify_mcboost]{predict.rectify_mcboost()}}.
 \code{predict()} returns a numeric vector, and \code{augment()} returns \code{newdata} with the effects
 \code{.initial} and \code{.fitted}.
 
-\code{tidy()} returns a data frame of \code{variable}, \code{level}, \code{n}, the doubly robust \code{estimate} with its
-\code{std.error}, \code{conf.low} and \code{conf.high}, and the mean \code{uncorrected} and \code{corrected} predictions.
-\code{glance()} returns one row.
+\code{tidy()} returns a data frame of \code{variable}, \code{level}, \code{n}, the doubly robust \code{estimate} with
+its \code{std.error}, \code{conf.low} and \code{conf.high}, and the mean \code{uncorrected} and \code{corrected}
+predictions. \code{glance()} returns one row.
 
-\code{plot()} returns a ggplot: of that table, or of the corrected against the uncorrected effects in
-\code{newdata}.
+\code{plot()} returns a ggplot: of that table, or of the corrected against the uncorrected effects
+in \code{newdata}.
 }
 \description{
 \code{predict()} gives each row's effect, and \code{\link[=transport]{transport()}} their average over any population, with a

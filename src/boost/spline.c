@@ -25,12 +25,12 @@ static int term_order(const basis *model, int j) {
   return order;
 }
 
-/* The constant, then the terms with most evidence; those searched before give way to the rest. */
+/* The constant (`parents` comes zeroed), then the terms with most evidence; those searched before
+ * give way to the rest. */
 static int choose_parents(spline_state *state, int parents[PARENTS]) {
   const basis *model = &state->model;
   double priorities[PARENTS] = {INFINITY};
   int count = 1;
-  parents[0] = 0;
   for (int j = 1; j < model->size; j++) {
     if (term_order(model, j) >= MOST_ORDER || (j >= state->linear_size && !is_active(model, j)))
       continue;
@@ -130,7 +130,7 @@ static int search_candidates(const audit *task, spline_state *state, candidate b
   /* The histograms understate a term that resembles one in the model, so the refit judges some
        that look doubtful here. */
   const double least_merit = -3, price_per_order = 2;
-  int parents[PARENTS], count = 0, active = 0, successes = 0;
+  int parents[PARENTS] = {0}, count = 0, active = 0, successes = 0;
   const int parent_count = choose_parents(state, parents);
   for (int j = 1; j < model->size; j++) {
     active += is_active(model, j);

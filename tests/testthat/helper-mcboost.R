@@ -1,7 +1,9 @@
 # Rows whose score f ignores the region, which moves the logit by `gap` each way.
 scored_rows <- function(rows, gap = 0.9) {
   d <- data.frame(
-    x = rnorm(rows), z = runif(rows), region = sample(c("north", "south", "west"), rows, TRUE)
+    x = rnorm(rows),
+    z = runif(rows),
+    region = sample(c("north", "south", "west"), rows, TRUE)
   )
   d$f <- plogis(d$x)
   d$truth <- plogis(d$x + gap * ((d$region == "north") - (d$region == "south")))
@@ -40,7 +42,11 @@ damage_at_random <- function(x) {
     return(x)
   }
   if (is.numeric(x) && length(x) && runif(1) < 0.6) {
-    wrong <- if (is.integer(x)) c(NA, -1L, 7L, .Machine$integer.max) else c(NA, -1, 0.5, 99, 3e9, Inf)
+    wrong <- if (is.integer(x)) {
+      c(NA, -1L, 7L, .Machine$integer.max)
+    } else {
+      c(NA, -1, 0.5, 99, 3e9, Inf)
+    }
     x[sample.int(length(x), 1L)] <- sample(wrong, 1L)
     return(x)
   }

@@ -49,19 +49,34 @@ test_that("calibrated scores seldom raise an alarm", {
   alarms <- replicate(60, {
     d <- transform(scored_rows(600, gap = 0), rate = exp(x - 1.5))
     d$count <- rpois(600, d$rate)
-    vapply(list(y - f ~ x + z, count - rate ~ x + z), function(formula) {
-      min(audit_calibration(formula, d, groups = ~region, top = 1)$p.value) < 0.05
-    }, NA)
+    vapply(
+      list(y - f ~ x + z, count - rate ~ x + z),
+      function(formula) {
+        min(audit_calibration(formula, d, groups = ~region, top = 1)$p.value) < 0.05
+      },
+      NA
+    )
   })
   expect_lte(max(rowMeans(alarms)), 0.1)
 })
 
 test_that("classes, missing values and awkward features are audited", {
   set.seed(4)
-  d <- transform(scored_rows(900), empty = NA_real_, blank = NA, same = 1, band = cut(z, 4, ordered_result = TRUE))
+  d <- transform(
+    scored_rows(900),
+    empty = NA_real_,
+    blank = NA,
+    same = 1,
+    band = cut(z, 4, ordered_result = TRUE)
+  )
   d$z[d$region == "west" & d$x > 0] <- NA
   d$p <- matrix(1 / 3, 900, 3)
-  table <- audit_calibration(region - p ~ z + empty + blank + same + band, d, groups = ~blank, top = 1)
+  table <- audit_calibration(
+    region - p ~ z + empty + blank + same + band,
+    d,
+    groups = ~blank,
+    top = 1
+  )
   expect_identical(table$group[1], "z is missing")
   expect_identical(table$class[1], "west")
   expect_identical(audit_calibration(x - I(x) ~ z, d, top = 0)$p.value, 1)

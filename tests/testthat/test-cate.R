@@ -22,7 +22,10 @@ test_that("the T strategy is mcboost() in each arm of the trial", {
   d <- study_rows(1000, 2)
   trial <- study_rows(400)
   arm <- function(k) {
-    predict(mcboost(y ~ x + z, trial[trial$w == k, ], init = lm(y ~ x + z, d, w == k), auditor = "ridge"), d)
+    predict(
+      mcboost(y ~ x + z, trial[trial$w == k, ], init = lm(y ~ x + z, d, w == k), auditor = "ridge"),
+      d
+    )
   }
   fit <- multi_cate(y ~ x + z, d, w, trial, "glm", "ridge", strategy = "t")
   expect_equal(predict(fit, d), arm(1) - arm(0), tolerance = 1e-6)
@@ -97,13 +100,20 @@ test_that("transported intervals cover, and widen for clusters", {
 test_that("the treated arm is found however it is typed", {
   set.seed(8)
   d <- study_rows(300)
-  effects <- function(arm, ...) predict(multi_cate(y ~ x, cbind(d, arm), arm, learner = "glm", ...), d)
+  effects <- function(arm, ...) {
+    predict(multi_cate(y ~ x, cbind(d, arm), arm, learner = "glm", ...), d)
+  }
   expected <- effects(d$w)
   codings <- list(
-    d$w == 1, factor(d$w, 1:0), ifelse(d$w == 1, "Drug", " placebo"),
-    factor(d$w, 1:0, c("treated", "waiting")), d$w + 1
+    d$w == 1,
+    factor(d$w, 1:0),
+    ifelse(d$w == 1, "Drug", " placebo"),
+    factor(d$w, 1:0, c("treated", "waiting")),
+    d$w + 1
   )
-  for (coding in codings) expect_equal(effects(coding), expected)
+  for (coding in codings) {
+    expect_equal(effects(coding), expected)
+  }
   expect_equal(effects(ifelse(d$w == 1, "a", "b"), treated = "A"), expected)
 })
 
@@ -152,7 +162,9 @@ test_that("random damage to a fit gives a result or a classed error", {
   fit <- multi_cate(y ~ x + sex, d, w, study_rows(200), "glm")
   outcomes <- replicate(300, {
     damaged <- damage_at_random(fit)
-    if (!inherits(damaged, "rectify_multi_cate")) damaged <- fit
+    if (!inherits(damaged, "rectify_multi_cate")) {
+      damaged <- fit
+    }
     outcome_of(stopifnot(!anyNA(predict(damaged, d[1:5, ]))))
   })
   expect_setequal(outcomes, c("value", "rectify_error"))

@@ -14,7 +14,9 @@ test_that("a column, a model and a function with the same predictions give one f
 })
 
 test_that("models of other packages are asked for probabilities", {
-  for (package in c("ranger", "rpart", "nnet")) skip_if_not_installed(package)
+  for (package in c("ranger", "rpart", "nnet")) {
+    skip_if_not_installed(package)
+  }
   set.seed(2)
   d <- transform(scored_rows(400), y = factor(y, labels = c("no", "yes")), region = factor(region))
   initial <- function(formula, model, rows = d) predict(mcboost(formula, d, init = model), rows, 0)

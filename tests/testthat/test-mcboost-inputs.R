@@ -3,7 +3,9 @@ test_that("a binary outcome means the same however it is typed", {
   d <- scored_rows(800)
   expected <- predict(mcboost(y - f ~ x + region, d), d)
   codings <- list(
-    d$y == 1, factor(d$y, levels = 1:0), factor(d$y, 1:0, c("Yes", "No")),
+    d$y == 1,
+    factor(d$y, levels = 1:0),
+    factor(d$y, 1:0, c("Yes", "No")),
     ifelse(d$y == 1, sample(c("yes", " YES"), 800, TRUE), "no ")
   )
   for (coding in codings) {
@@ -13,7 +15,9 @@ test_that("a binary outcome means the same however it is typed", {
 })
 
 test_that("columns and levels are matched by name, in any kind of data frame", {
-  for (package in c("data.table", "tibble")) skip_if_not_installed(package)
+  for (package in c("data.table", "tibble")) {
+    skip_if_not_installed(package)
+  }
   set.seed(2)
   d <- scored_rows(800)
   fit <- mcboost(y - f ~ x + z + region, d)
@@ -64,8 +68,12 @@ test_that("dates, huge origins, outliers and constants do no harm", {
   d$y <- rbinom(3000, 1, d$truth)
   d <- transform(d, constant = 3, empty = NA_real_, blank = NA, same = "a")
   versions <- list(
-    as.Date("2020-01-01") + round(1000 * d$z), as.POSIXct("2020-01-01", "UTC") + d$z * 60,
-    1e12 + d$z, 1e-200 * d$z, replace(d$z, 1:2, c(-1e15, 1e200)), cut(d$z, 20, ordered_result = TRUE)
+    as.Date("2020-01-01") + round(1000 * d$z),
+    as.POSIXct("2020-01-01", "UTC") + d$z * 60,
+    1e12 + d$z,
+    1e-200 * d$z,
+    replace(d$z, 1:2, c(-1e15, 1e200)),
+    cut(d$z, 20, ordered_result = TRUE)
   )
   for (version in versions) {
     d$z <- version
@@ -86,7 +94,16 @@ test_that("expressions keep their meaning on new rows, far from where they were 
       gap <- value - cutoff
       pmax(gap, 0)
     }
-    mcboost(y - plogis(x) ~ poly(x, 2) + ns(x, 3) + scale(x) + I(x > cutoff) + bend(x) + region * x + ., d[1:6][-(4:5)])
+    mcboost(
+      y - plogis(x) ~ poly(x, 2) +
+        ns(x, 3) +
+        scale(x) +
+        I(x > cutoff) +
+        bend(x) +
+        factor(region) * x +
+        .,
+      d[1:6][-(4:5)]
+    )
   })
   expect_gt(glance(fit)$rounds, 0)
   expect_false(holds_environment(fit))
@@ -116,6 +133,7 @@ test_that("bad data and options are explained", {
     mcboost(y - f ~ x + y, d)
     mcboost(y - f ~ cut(x, 3), d)
     mcboost(y - f ~ I(x - mean(x)), d)
+    mcboost(y - f ~ d$x, d)
     mcboost(y - f ~ x + offset(z), d)
     mcboost(y - f ~ x, d[1:5, ])
     mcboost(region - f ~ x, d)
@@ -138,19 +156,48 @@ test_that("malformed columns and options give a result or a classed error", {
   set.seed(9)
   rows <- 60
   awkward <- list(
-    NA, NA_real_, NA_character_, "", 0, 1, Inf, -1, 1e308, 5e-324, TRUE, c("a", "b"), c(0, 1, NA),
-    c(1e90, -1e90), c(0, 1e-300), factor(c("a", NA), exclude = NULL), as.Date("2020-01-01") + 0:1,
-    1i, as.raw(1), list(1, "a"), seq_len(rows), c("{x}", "%s", "`"), c(1, rep(0, rows - 1))
+    NA,
+    NA_real_,
+    NA_character_,
+    "",
+    0,
+    1,
+    Inf,
+    -1,
+    1e308,
+    5e-324,
+    TRUE,
+    c("a", "b"),
+    c(0, 1, NA),
+    c(1e90, -1e90),
+    c(0, 1e-300),
+    factor(c("a", NA), exclude = NULL),
+    as.Date("2020-01-01") + 0:1,
+    1i,
+    as.raw(1),
+    list(1, "a"),
+    seq_len(rows),
+    c("{x}", "%s", "`"),
+    c(1, rep(0, rows - 1))
   )
   options <- list(
-    list(), list(auditor = "tree"), list(auditor = "groups"), list(learner = "glm"),
-    list(update = "multiplicative", num_buckets = 5), list(validation = FALSE), list(validation = 20),
-    list(eta = 99), list(max_iter = 0), list(sampling = "split")
+    list(),
+    list(auditor = "tree"),
+    list(auditor = "groups"),
+    list(learner = "glm"),
+    list(update = "multiplicative", num_buckets = 5),
+    list(validation = FALSE),
+    list(validation = 20),
+    list(eta = 99),
+    list(max_iter = 0),
+    list(sampling = "split")
   )
   outcomes <- replicate(300, {
     d <- transform(scored_rows(rows), w = runif(rows), id = rep_len(1:20, rows))
     clean <- d
-    for (name in sample(names(d), sample(2, 1))) d[[name]] <- rep(sample(awkward, 1)[[1]], length.out = rows)
+    for (name in sample(names(d), sample(2, 1))) {
+      d[[name]] <- rep(sample(awkward, 1)[[1]], length.out = rows)
+    }
     chosen <- sample(options, 1)[[1]]
     formula <- if (is.null(chosen$learner)) y - f ~ x + z else y ~ x * region
     arguments <- list(formula, d, groups = ~region, weights = ~w, cluster = ~id)

@@ -6,12 +6,19 @@ test_that("the summary's biases and standard errors are those of each group's re
   plain <- summary(fit, d)$bias
   expect_identical(plain$level, c("all", "north", "south", "west"))
   expect_equal(plain$bias_before[-1], as.vector(tapply(d$f - d$y, d$region, mean)))
-  expect_equal(plain$std.error[-1], as.vector(tapply(d$error, d$region, function(e) sd(e) / sqrt(length(e)))))
+  expect_equal(
+    plain$std.error[-1],
+    as.vector(tapply(d$error, d$region, function(e) sd(e) / sqrt(length(e))))
+  )
 
   skip_if_not_installed("survey")
   weighted <- summary(fit, d, groups = ~ I(x > 0), weights = w)$bias
   reference <- survey::svymean(~error, survey::svydesign(~1, weights = ~w, data = d[d$x > 0, ]))
-  expect_equal(unlist(weighted[3, c("bias_after", "std.error")]), c(coef(reference), survey::SE(reference)), ignore_attr = TRUE)
+  expect_equal(
+    unlist(weighted[3, c("bias_after", "std.error")]),
+    c(coef(reference), survey::SE(reference)),
+    ignore_attr = TRUE
+  )
 })
 
 test_that("augment() adds residuals where the outcome is known", {
@@ -31,7 +38,11 @@ test_that("a fit prints, and plots with any number of rounds", {
   expect_identical(nobs(fit), 2000L)
 
   skip_if_not_installed("ggplot2")
-  for (one in list(fit, mcboost(y - f ~ x, d, max_iter = 0, validation = FALSE), mcboost(region ~ x, d))) {
+  for (one in list(
+    fit,
+    mcboost(y - f ~ x, d, max_iter = 0, validation = FALSE),
+    mcboost(region ~ x, d)
+  )) {
     for (type in c("loss", "groups")) {
       expect_s3_class(expect_silent(ggplot2::ggplot_build(plot(one, type)))$plot, "ggplot")
     }

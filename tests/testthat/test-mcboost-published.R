@@ -6,10 +6,16 @@ test_that("the published rules match the reference predictions", {
   for (case in names(expected)) {
     options <- strsplit(case, "_")[[1]]
     fit <- mcboost(
-      y - p0 ~ s1 + s2 + s3 + x1 + x2 + x3, read("audit"),
-      auditor = rpart_auditor, max_iter = 5, eta = 1, tolerance = 1e-4, validation = FALSE,
+      y - p0 ~ s1 + s2 + s3 + x1 + x2 + x3,
+      read("audit"),
+      auditor = rpart_auditor,
+      max_iter = 5,
+      eta = 1,
+      tolerance = 1e-4,
+      validation = FALSE,
       update = c(add = "additive", mult = "multiplicative")[[options[1]]],
-      num_buckets = as.integer(sub("b", "", options[2])), rebucket = options[3] == "rebucket"
+      num_buckets = as.integer(sub("b", "", options[2])),
+      rebucket = options[3] == "rebucket"
     )
     expect_lt(max(abs(predict(fit, read("test")) - expected[[case]])), 1e-8)
   }
@@ -19,8 +25,12 @@ test_that("one additive round on groups subtracts each cell's mean residual", {
   set.seed(1)
   d <- transform(scored_rows(800), f = 0.4 + z / 5, high = x > 0)
   fit <- mcboost(
-    y - f ~ 1, d,
-    auditor = "groups", groups = c("region", "high"), update = "additive", max_iter = 1,
+    y - f ~ 1,
+    d,
+    auditor = "groups",
+    groups = c("region", "high"),
+    update = "additive",
+    max_iter = 1,
     validation = FALSE
   )
   expect_equal(predict(fit, d), pmin(pmax(d$f - ave(d$f - d$y, d$region, d$high), 0), 1))
@@ -31,8 +41,13 @@ test_that("rounds go on until no group is off by more than the tolerance", {
   d <- scored_rows(3000)
   for (update in c("additive", "multiplicative")) {
     fit <- mcboost(
-      y - f ~ 1, d,
-      auditor = "groups", groups = ~region, update = update, tolerance = 1e-8, validation = FALSE
+      y - f ~ 1,
+      d,
+      auditor = "groups",
+      groups = ~region,
+      update = update,
+      tolerance = 1e-8,
+      validation = FALSE
     )
     expect_lt(mean(ave(predict(fit, d) - d$y, d$region)^2), 1e-8)
     expect_lt(glance(fit)$rounds, 100)
@@ -46,8 +61,12 @@ test_that("every combination of options improves a biased score", {
   test <- scored_rows(1000, gap = 1.5)
   cases <- expand.grid(
     auditor = list("auto", "ridge", "tree", "groups", rpart_auditor),
-    update = c("link", "additive", "multiplicative"), num_buckets = c(1, 2), rebucket = c(TRUE, FALSE),
-    validation = c(TRUE, FALSE), sampling = c("none", "split", "bootstrap"), stringsAsFactors = FALSE
+    update = c("link", "additive", "multiplicative"),
+    num_buckets = c(1, 2),
+    rebucket = c(TRUE, FALSE),
+    validation = c(TRUE, FALSE),
+    sampling = c("none", "split", "bootstrap"),
+    stringsAsFactors = FALSE
   )
   for (k in sample(nrow(cases), 50)) {
     options <- c(lapply(cases[k, ], `[[`, 1), max_iter = 4, eta = 0.5)
@@ -68,7 +87,16 @@ test_that("a split gives each round rows of its own, and a bootstrap draws whole
   }
   run <- function(...) {
     seen <<- list()
-    mcboost(y - f ~ row, d, auditor = spy, update = "additive", validation = FALSE, max_iter = 3, tolerance = 0, ...)
+    mcboost(
+      y - f ~ row,
+      d,
+      auditor = spy,
+      update = "additive",
+      validation = FALSE,
+      max_iter = 3,
+      tolerance = 0,
+      ...
+    )
     seen
   }
   parts <- run(sampling = "split")

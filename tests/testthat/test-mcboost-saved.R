@@ -53,7 +53,11 @@ test_that("random damage gives a result or a classed error", {
   fit <- saved()$fit
   rows <- saved()$rows
   outcomes <- replicate(300, {
-    part <- sample(c("layer", "blueprint", "initial", "history", "auditors"), 1, prob = c(8, 4, 1, 1, 1))
+    part <- sample(
+      c("layer", "blueprint", "initial", "history", "auditors"),
+      1,
+      prob = c(8, 4, 1, 1, 1)
+    )
     fit[part] <- list(damage_at_random(fit[[part]]))
     outcome_of({
       stopifnot(!anyNA(predict(fit, rows)))

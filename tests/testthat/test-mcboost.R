@@ -47,10 +47,14 @@ test_that("unvalidated link rounds converge to glm() with an offset", {
     unname(fitted(glm(formula, quasibinomial, d, weights = w, offset = qlogis(f))))
   }
   expect_equal(
-    settle(y - f ~ z + region, auditor = "ridge"), reference(y ~ x + z + region), tolerance = 1e-5
+    settle(y - f ~ z + region, auditor = "ridge"),
+    reference(y ~ x + z + region),
+    tolerance = 1e-5
   )
   expect_equal(
-    settle(y - f ~ 1, auditor = "groups", groups = ~region), reference(y ~ region), tolerance = 1e-6
+    settle(y - f ~ 1, auditor = "groups", groups = ~region),
+    reference(y ~ region),
+    tolerance = 1e-6
   )
 })
 
@@ -58,9 +62,13 @@ test_that("the losses recorded are those of the predictions", {
   set.seed(5)
   d <- scored_rows(1000)
   fit <- mcboost(y - f ~ x + z + region, d, auditor = "tree")
-  losses <- vapply(tidy(fit)$round, function(round) {
-    -mean(dbinom(d$y, 1, predict(fit, d, iterations = round), log = TRUE))
-  }, 0)
+  losses <- vapply(
+    tidy(fit)$round,
+    function(round) {
+      -mean(dbinom(d$y, 1, predict(fit, d, iterations = round), log = TRUE))
+    },
+    0
+  )
   expect_gt(length(losses), 3)
   expect_equal(tidy(fit)$training_loss, losses)
   expect_identical(predict(fit, d, iterations = 0), d$f)
@@ -72,11 +80,19 @@ test_that("a continuous outcome's fit follows its origin and units", {
   d <- scored_rows(1500)
   d$f <- 100 + 40 * d$x
   d$y <- d$f + 60 * (d$region == "west") * d$z + 10 * d$x^2 + rnorm(1500, sd = 20)
-  for (options in list(list(), list(auditor = "tree"), list(auditor = "ridge", update = "additive"))) {
+  for (options in list(
+    list(),
+    list(auditor = "tree"),
+    list(auditor = "ridge", update = "additive")
+  )) {
     fit_to <- function(d) predict(do.call(mcboost, c(list(y - f ~ x + z + region, d), options)), d)
     plain <- fit_to(d)
     expect_lt(mean((plain - d$y)^2), 0.7 * mean((d$f - d$y)^2))
-    expect_equal((fit_to(transform(d, y = 1e6 + y / 50, f = 1e6 + f / 50)) - 1e6) * 50, plain, tolerance = 1e-6)
+    expect_equal(
+      (fit_to(transform(d, y = 1e6 + y / 50, f = 1e6 + f / 50)) - 1e6) * 50,
+      plain,
+      tolerance = 1e-6
+    )
   }
 })
 
@@ -133,7 +149,9 @@ test_that("clusters keep repeated rows from passing as evidence", {
   set.seed(10)
   d <- cbind(scored_rows(300, gap = 0), id = 1:300)[rep(1:300, 10), ]
   test <- scored_rows(2000, gap = 0)
-  harm <- function(...) excess_loss(predict(mcboost(y - f ~ x + z, d, max_iter = 60, ...), test), test$truth)
+  harm <- function(...) {
+    excess_loss(predict(mcboost(y - f ~ x + z, d, max_iter = 60, ...), test), test$truth)
+  }
   expect_gt(harm(), 0.05)
   expect_lt(harm(cluster = id), 0.015)
 })
@@ -159,10 +177,21 @@ test_that("a long fit can be interrupted", {
   d <- scored_rows(50000)
   on.exit(setTimeLimit())
   started <- Sys.time()
-  expect_error({
-    setTimeLimit(elapsed = 0.3, transient = TRUE)
-    mcboost(y - f ~ x + z, d, auditor = "tree", eta = 1e-6, max_iter = 1e5, validation = FALSE, tolerance = 0)
-  }, "time limit")
+  expect_error(
+    {
+      setTimeLimit(elapsed = 0.3, transient = TRUE)
+      mcboost(
+        y - f ~ x + z,
+        d,
+        auditor = "tree",
+        eta = 1e-6,
+        max_iter = 1e5,
+        validation = FALSE,
+        tolerance = 0
+      )
+    },
+    "time limit"
+  )
   expect_lt(as.double(Sys.time() - started, units = "secs"), 3)
 })
 
@@ -173,8 +202,10 @@ test_that("a forest's worst subgroup bias on NHANES falls on held-out rows", {
   source <- nhanes[nhanes$psu == 1, ]
   set.seed(13)
   fit <- mcboost(
-    died_15y ~ age + sex + race + education + health + smoking + poverty_ratio + bmi, source,
-    learner = "forest", groups = ~ age_group + sex + race
+    died_15y ~ age + sex + race + education + health + smoking + poverty_ratio + bmi,
+    source,
+    learner = "forest",
+    groups = ~ age_group + sex + race
   )
   bias <- suppressWarnings(summary(fit, nhanes[nhanes$psu == 2, ]))$bias
   expect_lt(max(abs(bias$bias_after)), max(abs(bias$bias_before)))
