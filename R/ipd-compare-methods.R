@@ -27,7 +27,7 @@ plot.rectify_comparison <- function(x, parm = NULL, ...) {
     ggplot2::geom_vline(ggplot2::aes(xintercept = .data$estimate), truth, linetype = "dashed") +
     ggplot2::facet_wrap(ggplot2::vars(.data$term), scales = "free_x") +
     ggplot2::scale_x_continuous(n.breaks = 4L) +
-    ggplot2::theme(legend.position = "none", panel.spacing.x = ggplot2::unit(1, "lines"))
+    ggplot2::theme(legend.position = "none", panel.spacing.x = ggplot2::unit(1.5, "lines"))
 }
 
 #' @rdname plot.rectify_comparison

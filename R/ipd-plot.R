@@ -102,5 +102,9 @@ forest_plot <- function(table, level, title) {
     ggplot2::scale_shape_manual(NULL, values = shapes, breaks = labels) +
     ggplot2::labs(x = interval_title("Estimate", level), y = NULL, subtitle = title) +
     ggplot2::theme_bw() +
-    ggplot2::theme(panel.grid.minor = ggplot2::element_blank(), legend.position = "bottom")
+    ggplot2::theme(
+      panel.grid.minor = ggplot2::element_blank(),
+      legend.position = "bottom",
+      plot.margin = ggplot2::margin(6, 14, 6, 6)
+    )
 }

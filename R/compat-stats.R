@@ -1,0 +1,205 @@
+#' Use an ipd() fit with other packages
+#'
+#' A fit works with the usual tools for regression models. All of them use the fit's own estimates
+#' and covariance, so their results are prediction-powered too. None of the packages needs to be
+#' installed for rectify to work.
+#'
+#' | Package | What works | Multinomial |
+#' |---|---|---|
+#' | stats | `update()`, `formula()`, `terms()`, `model.matrix()`, `fitted()`, `weights()` | yes |
+#' | broom | `tidy()`, with `exponentiate = TRUE` for odds ratios; `glance()`, `augment()` | yes |
+#' | modelsummary | `modelsummary()`, `modelplot()` | yes |
+#' | lmtest | `coeftest()`, `coefci()`, `waldtest()` | yes |
+#' | car | `linearHypothesis()`, `deltaMethod()`, `Anova()`, `vif()` | all but `vif()` |
+#' | sandwich | `sandwich()`, `estfun()`, `bread()`, `vcovCL()` | yes |
+#' | emmeans | `emmeans()`, `emtrends()`, `contrast()`, `joint_tests()` | yes |
+#' | marginaleffects | `predictions()`, `comparisons()`, `slopes()`, their `avg_` forms | yes |
+#'
+#' There is no likelihood, and most rows have no residual. So `logLik()`, `AIC()`, `anova()`,
+#' `residuals()` and the tests built on them are refused; use a Wald test.
+#'
+#' @section Intervals and degrees of freedom:
+#' `tidy()`, `coeftest()`, `coefci()` and `modelsummary()` repeat the fit's own intervals and
+#' p-values. The other tools form Wald intervals from [vcov()], also for a quantile or a proportion.
+#' emmeans uses the smallest degrees of freedom of the coefficients involved, and car and
+#' `waldtest()` the smallest of all. marginaleffects uses normal quantiles unless you pass
+#' `df = df.residual(fit)`, which is wise with few labels. Its version 1.0.0 needs R 4.4, for any
+#' model.
+#'
+#' @section Averages over rows:
+#' emmeans and marginaleffects see all the rows that the fit used, labeled and unlabeled. With
+#' predicted covariates they see the labeled rows, which alone have the true values. As for `glm()`,
+#' they take those rows' covariates as fixed.
+#'
+#' An average by marginaleffects is refused when it would stand for the wrong population. After a
+#' weighted fit, pass `wts = TRUE`. After [partitions()], or after `label_prob` when only the
+#' labeled rows are seen, pass the rows to average over as `newdata`.
+#'
+#' @section Sandwich variances:
+#' [vcov()] is already robust. `sandwich::sandwich()` is the large-sample sandwich of each row's
+#' influence, without the small-sample correction; for the default method it is the `vcov()` of
+#' `small_sample = FALSE`. The published variances of `"ppi_plusplus"`, `"pdc"`, `"chen"` and
+#' `"postpi_analytic"` pool some moments over both samples, and so differ from it a little.
+#' The rows of `estfun()` are those of `augment()`.
+#'
+#' sandwich is refused for clusters, strata and survey designs, which `vcov()` has allowed for; and
+#' for quantiles, partitions and `"postpi_boot"`, which have no such rows. To allow for clusters,
+#' prefer `ipd(cluster = )` to `vcovCL()`: it also corrects for their being few.
+#'
+#' @section Multinomial models:
+#' In emmeans the outcome is one more factor, as in `emmeans(fit, ~ y | x)`; pass `mode = "latent"`
+#' for centred log probabilities. modelsummary prints `class:term` as if it were an interaction,
+#' unless you pass `coef_rename = identity`.
+#'
+#' @param object A `rectify_ipd` fit.
+#' @param formula. A formula of changes, as in [update.formula()]. On the left, `.` stands for the
+#'   outcome and its predictions, so `. - f2 ~ .` adds a prediction.
+#' @param ... Arguments of [ipd()] to change, by name.
+#' @param evaluate A flag; `FALSE` returns the call.
+#' @return `update()` gives a new fit.
+#' @examples
+#' set.seed(1)
+#' d <- simdat(c(300, 300, 2000), model = "logistic")
+#' d$group <- cut(d$X2, c(-Inf, -0.5, 0.5, Inf), c("low", "middle", "high"))
+#' fit <- ipd(Y - f ~ X1 + group, d, label = set_label)
+#' tidy(fit, exponentiate = TRUE)
+#' smaller <- update(fit, . ~ . - group)
+#'
+#' if (requireNamespace("lmtest", quietly = TRUE)) lmtest::waldtest(smaller, fit)
+#' if (requireNamespace("car", quietly = TRUE)) car::Anova(fit)
+#' if (requireNamespace("emmeans", quietly = TRUE)) emmeans::emmeans(fit, "group", type =
+#' "response") \donttest{ if (getRversion() >= "4.4" && requireNamespace("marginaleffects", quietly
+#' = TRUE)) { marginaleffects::avg_slopes(fit) } if (requireNamespace("modelsummary", quietly =
+#' TRUE)) { fits <- list(adaptive = fit, `labels alone` = update(fit, method = "classical"))
+#' modelsummary::modelsummary(fits, output = "data.frame") } }
+#' @name ipd_ecosystem
+NULL
+
+#' @rdname ipd_ecosystem
+#' @importFrom stats update
+#' @export
+update.rectify_ipd <- function(
+  object,
+  formula., # nolint: object_name_linter.
+  ...,
+  evaluate = TRUE
+) {
+  check_flag(evaluate, "evaluate")
+  call <- object$call
+  if (!missing(formula.)) {
+    call$formula <- updated_formula(stats::formula(object), formula.)
+  }
+  changes <- match.call(expand.dots = FALSE)$...
+  if (!all(rlang::have_name(changes))) {
+    abort_rectify("argument", "Name each argument that {.fn update} should change.")
+  }
+  call[names(changes)] <- changes
+  if (evaluate) eval(call, parent.frame()) else call
+}
+
+#' `update.formula()` would bracket the left side, which makes `y - f` one outcome
+#' @param old,new Formulas; the second may be one-sided.
+#' @noRd
+updated_formula <- function(old, new) {
+  if (!rlang::is_formula(new)) {
+    abort_argument(new, "formula.", "a formula, such as . ~ . + x")
+  }
+  updated <- stats::update.formula(old, new)
+  updated[[2L]] <- replace_symbols(rlang::f_lhs(new) %||% quote(.), list(. = old[[2L]]))
+  updated
+}
+
+#' @importFrom stats formula
+#' @export
+formula.rectify_ipd <- function(x, ...) {
+  rlang::new_formula(x$formula[[2L]], x$study$terms[[2L]], x$study$env)
+}
+
+#' @importFrom stats terms
+#' @export
+terms.rectify_ipd <- function(x, ...) {
+  terms <- stats::terms(outcome_formula(x))
+  attr(terms, "intercept") <- as.integer(x$covariates$intercept)
+  terms
+}
+
+#' @importFrom stats model.frame
+#' @export
+model.frame.rectify_ipd <- function(formula, ...) {
+  check_no_dots(...)
+  data <- ipd_data(formula)
+  new_frame(lapply(formula$variables, evaluate_column, data, formula$study$env), nrow(data))
+}
+
+#' @importFrom stats model.matrix
+#' @export
+model.matrix.rectify_ipd <- function(object, data = NULL, ...) {
+  x <- ipd_design(object, data)$x
+  structure(x, dimnames = list(NULL, object$covariates$names), assign = column_terms(object))
+}
+
+#' For each column of the model matrix, the number of its term; 0 for the intercept
+#' @param fit A `rectify_ipd` fit.
+#' @noRd
+column_terms <- function(fit) {
+  covariates <- fit$covariates
+  widths <- vapply(
+    covariates$terms,
+    function(coding) {
+      length(covariate_names(list(
+        variables = covariates$variables,
+        terms = list(coding),
+        intercept = FALSE
+      )))
+    },
+    0L
+  )
+  c(if (covariates$intercept) 0L, rep(seq_along(widths), widths))
+}
+
+#' @importFrom stats fitted
+#' @export
+fitted.rectify_ipd <- function(object, ...) {
+  check_no_dots(...)
+  stats::predict(object, type = "response")
+}
+
+#' @importFrom stats weights
+#' @export
+weights.rectify_ipd <- function(object, ...) {
+  study <- object$study
+  column <- study$columns$weights
+  rows <- used_rows(object)
+  other <- if (length(rows$other)) other_column_reader(study, study$unlabeled)(column)
+  c(column_values(column, study$data)[rows$data], other[rows$other])
+}
+
+#' @importFrom stats residuals
+#' @export
+residuals.rectify_ipd <- function(object, ...) {
+  abort_rectify(
+    "unsupported",
+    c(
+      "An {.fn ipd} fit has no residuals, since the unlabeled rows have no outcome.",
+      i = "For those of the labeled rows, subtract {.var .fitted} in {.fn augment}."
+    )
+  )
+}
+
+#' @importFrom stats logLik
+#' @export
+logLik.rectify_ipd <- function(object, ...) {
+  abort_rectify(
+    "unsupported",
+    c(
+      "An {.fn ipd} fit has no likelihood.",
+      i = "To compare models, use {.fn lmtest::waldtest} or {.fn car::Anova}."
+    )
+  )
+}
+
+#' @importFrom stats anova
+#' @export
+anova.rectify_ipd <- function(object, ...) {
+  logLik.rectify_ipd(object)
+}
