@@ -123,6 +123,7 @@ static void evaluate_fit(const context *ctx, void *data, matrix theta, double la
   (void)last_step;
   const fit_job *job = data;
   add_equation(ctx, job->model, theta, job->settings.weights, 1, score, hessian);
+  if (job->settings.constant.values) matrix_add_scaled(1, job->settings.constant, score);
   vector_add_scaled(score.rows, job->settings.ridge, theta.values, score.values);
   for (int j = 0; j < hessian.rows; j++) *cell(hessian, j, j) += job->settings.ridge;
 }

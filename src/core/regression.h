@@ -44,6 +44,7 @@ typedef struct {
   const double *weights;
   matrix metric;    /* see `equation`; computed when empty */
   double ridge;     /* penalty on the squared length of theta */
+  matrix constant;  /* added to the score; may be empty */
   double tolerance; /* see `equation` */
   matrix direction; /* see find_root() */
 } fit_settings;

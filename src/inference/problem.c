@@ -71,6 +71,9 @@ fit_status load_problem(const context *ctx, const problem_input *input, bool fil
   p->to_user = to_user_coefficients(ctx, &p->coordinates, covariates, outputs, input->intercept);
   assign_weights(p, fills_in);
   read_groups(p);
+  p->is_complex = is_clustered(p);
+  for (int i = 1; i < labeled_count(p); i++)
+    p->is_complex |= p->outcome_weights[i] != p->outcome_weights[0];
   p->metric = weighted_gram(ctx, p->truth.x, p->outcome_weights);
   p->predictor = (predictor){.model_family = input->model_family,
                              .outcome_family = input->outcome_family,

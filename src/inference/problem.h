@@ -70,7 +70,8 @@ typedef struct {
      with weights that add to one. */
   bool pooled;
   double pooled_scale;
-  int *groups; /* each labeled row's cluster, or else its stratum; or NULL */
+  bool is_complex; /* are rows clustered, or unequally weighted? */
+  int *groups;     /* each labeled row's cluster, or else its stratum; or NULL */
 
   matrix pilot; /* the fit to the labels alone */
   matrix pilot_hessian, pilot_bread;

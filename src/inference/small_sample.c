@@ -47,7 +47,6 @@ matrix deletion_scores(const problem *p, const solution *s, matrix units) {
   const double *first = row_dots(ctx, steps, pull);
   const double *second = row_dots(ctx, multiply(ctx, pull, s->bread), pull);
   const double *share = unit_totals(p, matrix_view(p->outcome_weights, n, 1)).values;
-  const double *own = unit_totals(p, matrix_view(hessian_weights(p, s), n, 1)).values;
   double *on_score = new_doubles(ctx, (size_t)units.rows);
   double *on_pull = new_doubles(ctx, (size_t)units.rows);
   for (int c = 0; c < units.rows; c++) {
@@ -56,8 +55,8 @@ matrix deletion_scores(const problem *p, const solution *s, matrix units) {
       borrowed = fmax(borrowed, s->unlabeled.group_mass.values[c]);
     const double kept = 1 - fmin(s->borrowed * borrowed, most_leverage);
     const double leverage = first[c] > 0 ? fmin(second[c] / first[c] / kept, most_leverage) : 0;
-    /* The jackknife's (n - 1) / n, which makes the variance of a mean unbiased. */
-    on_score[c] = sqrt(1 - fmin(p->pooled ? own[c] : share[c], most_leverage)) / kept;
+    /* The jackknife's (n - 1) / n, which makes the variance of a centred mean unbiased. */
+    on_score[c] = (p->pooled ? 1 : sqrt(1 - fmin(share[c], most_leverage))) / kept;
     on_pull[c] = on_score[c] / (kept * (1 - leverage));
   }
   scale_rows(on_score, scores, scores);
@@ -111,7 +110,7 @@ static void add_missed_class(const problem *p, const solution *s, matrix means, 
     misses += residual * residual;
     occurrence += mean * (1 - mean);
   }
-  const double cases = lambda * lambda * exp(-misses / (3 * p->truth.x.columns));
+  const double cases = 0.5 * lambda * lambda * exp(-misses / (1.5 * p->truth.x.columns));
   if (cases < 1e-6) return;
   const void *mark = p->ctx->mark();
   const matrix residuals = new_matrix(p->ctx, n, means.columns);

@@ -37,8 +37,8 @@ static matrix stratify(const problem *p, const solution *s, matrix unlabeled_map
   return gram(p->ctx, totals);
 }
 
-/* Satterthwaite's rule: a variance that rests on a few units has few degrees of freedom. The 3 is
-   the kurtosis at which every unit counts in full. */
+/* Satterthwaite's rule: a variance that rests on a few units has few degrees of freedom. For n
+   normal units the sum of squared shares is near 3 / (n + 2). */
 static matrix degrees_of_freedom(const problem *p, matrix influence, matrix covariance) {
   const int spent = is_clustered(p) ? max_int(p->input->strata, 1) : p->truth.x.columns;
   const int units = labeled_unit_count(p);
@@ -50,7 +50,7 @@ static matrix degrees_of_freedom(const problem *p, matrix influence, matrix cova
     vector_affine(influence.rows, column_of(influence, j), 0, 1 / sqrt(*cell(covariance, j, j)),
                   squares);
     vector_multiply(influence.rows, squares, squares, squares);
-    df.values[j] = fmin(most, 3 / vector_dot(influence.rows, squares, squares));
+    df.values[j] = fmin(most, fmax(3 / vector_dot(influence.rows, squares, squares) - 2, 2));
   }
   return df;
 }

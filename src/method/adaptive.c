@@ -2,29 +2,108 @@
 
 #include <math.h>
 
+#include "core/linalg.h"
+#include "core/vectors.h"
 #include "inference/units.h"
-#include "method/projection.h"
+#include "method/root.h"
 #include "method/tuning.h"
 #include "recalibrate/blend.h"
 
+/* A predicted covariate turns the scores as well as scaling them, so it takes a matrix to line the
+   contrast up with the true scores. */
+typedef struct {
+  matrix map;
+  matrix corrections; /* to each labeled row's mapped score, for its unit's say in the map */
+} alignment;
+
+/* A ridge regression of the true scores on the contrast's. A penalty of a few average rows pulls
+   the map towards the identity, which is right for predictions that are. */
+static alignment align(const problem *p, matrix scores, const contrast *c) {
+  const context *ctx = p->ctx;
+  const int n = labeled_count(p), size = parameter_count(p);
+  const matrix outcome = copy_matrix(ctx, scores), predicted = copy_matrix(ctx, c->rows);
+  const double *tempering = tempering_factors(p);
+  scale_rows(tempering, outcome, outcome);
+  scale_rows(tempering, predicted, predicted);
+  const matrix variance = gram(ctx, predicted);
+  const double typical = vector_sum(size, row_dots(ctx, gram(ctx, outcome), p->pilot_bread)) / size;
+  const double penalty = size * typical / n;
+  matrix_add_scaled(penalty, p->pilot_hessian, variance);
+  const matrix solved = multiply(ctx, predicted, pseudo_inverse(ctx, variance));
+  matrix_add_scaled(1, predicted, outcome);
+  const matrix adjustment = cross_product(ctx, outcome, solved);
+  const matrix map = difference(ctx, identity_matrix(ctx, size), adjustment);
+
+  matrix_add_scaled(-1, multiply(ctx, predicted, transpose(ctx, adjustment)), outcome);
+  const double *leverage = row_dots(ctx, solved, predicted);
+  const double *on_total = multiply(ctx, solved, c->value).values;
+  double *say = row_dots(ctx, solved, spread_to_rows(p, c->units));
+  for (int i = 0; i < n; i++) say[i] = (say[i] - on_total[i]) / (1 - fmin(leverage[i], 0.95));
+  scale_rows(say, outcome, outcome);
+  return (alignment){map, outcome};
+}
+
+/* The mapped contrast, as units that had no say in the map would see it. */
+static contrast held_out_contrast(const problem *p, const contrast *c, alignment a) {
+  const matrix map = transpose(p->ctx, a.map);
+  contrast out = *c;
+  out.value = multiply(p->ctx, a.map, c->value);
+  out.rows = multiply(p->ctx, c->rows, map);
+  out.units = multiply(p->ctx, c->units, map);
+  out.unlabeled.spread = sandwich(p->ctx, a.map, c->unlabeled.spread);
+  matrix_add_scaled(1, a.corrections, out.rows);
+  matrix_add_scaled(1, unit_totals(p, a.corrections), out.units);
+  return out;
+}
+
+/* Solves sum_L a + lambda map contrast = 0, with the map learned at the solution so far. Leaves
+   that solution alone when there is no root. */
+static void improve(const problem *p, const method *self, const contrast *c, solution *out) {
+  const context *ctx = p->ctx;
+  const matrix scores = outcome_scores(p, out->theta);
+  const alignment a = align(p, scores, c);
+  const contrast aligned = held_out_contrast(p, c, a);
+  const tuned_weight weight = tune_lambda(p, self, scores, &aligned);
+  const fit_settings settings = {.weights = p->outcome_weights,
+                                 .metric = p->metric,
+                                 .constant = scaled(ctx, weight.lambda, aligned.value),
+                                 .tolerance = 1e-7};
+  solution next = {.theta = copy_matrix(ctx, out->theta)};
+  if (!fit_regression(ctx, &p->truth, settings, next.theta) ||
+      !invert_positive(ctx, regression_hessian(ctx, &p->truth, next.theta, p->outcome_weights),
+                       &next.bread))
+    return;
+  next.scores = outcome_scores(p, next.theta);
+  add_contrast(p, c, scaled(ctx, weight.lambda, a.map), &next);
+  next.lambda = weight.lambda;
+  next.tuning = tuning_scores(p, &aligned, weight);
+  matrix_add_scaled(weight.lambda, unit_totals(p, a.corrections), next.tuning);
+  *out = next;
+}
+
+/* Any coefficients give a valid contrast, and the stand-in's own fit to all rows gives the best. */
+static fit_status solve_with_predicted_covariates(problem *p, const method *self, solution *out) {
+  const unlabeled_summary at_pilot = summarise_unlabeled(p, p->pilot, WANT_HESSIAN);
+  if (at_pilot.count < 2) return FIT_NO_UNLABELED;
+  double share, *weights;
+  mixture_root all;
+  const contrast c = fit_stand_in_to_all(p, p->pilot, at_pilot, &share, &weights, &all)
+                         ? complete_contrast(p, all.theta, all.unlabeled)
+                         : measure_contrast(p, p->pilot, 0);
+  *out = classical_solution(p);
+  for (int round = 0; round < 2; round++) improve(p, self, &c, out);
+  return FIT_OK;
+}
+
 fit_status solve_adaptive(problem *p, const method *self, solution *out) {
-  if (!predicts_covariates(p)) {
-    recalibrate(p, p->pilot);
-    return solve_root(p, self, out);
-  }
-  /* A predicted covariate turns the scores as well as scaling them, so it takes a matrix to line
-     them up. Any coefficients give a valid contrast; the predictions' own fit gives the best. */
-  matrix reference;
   if (p->input->stands_in) {
     regression on_proxy = p->proxy;
     on_proxy.y = p->truth.y;
-    recalibrate(p, fit_labeled(p, &on_proxy, p->pilot, &reference) ? reference : p->pilot);
+    matrix reference;
+    if (!predicts_covariates(p) || !fit_labeled(p, &on_proxy, p->pilot, &reference))
+      reference = p->pilot;
+    recalibrate(p, reference);
   }
-  if (!isnan(fixed_lambda(p, self)) || p->input->options.coordinate >= 0)
-    return solve_root(p, self, out);
-  if (!fit_labeled(p, &p->proxy, p->pilot, &reference)) reference = p->pilot;
-  const contrast c = measure_contrast(p, reference, 0);
-  if (c.unlabeled.count < 2) return FIT_NO_UNLABELED;
-  *out = project_on_contrast(p, &c, 1);
-  return FIT_OK;
+  const bool aligns = predicts_covariates(p) && isnan(fixed_lambda(p, self));
+  return aligns ? solve_with_predicted_covariates(p, self, out) : solve_root(p, self, out);
 }

@@ -17,22 +17,8 @@ solution step_by_contrast(const problem *p, const contrast *c, matrix weight) {
   return out;
 }
 
-/* The factor on the weight that does best for units that had no say in it. */
-static double held_out_shrinkage(const problem *p, matrix scores, matrix fitted,
-                                 const double *leverage, double unlabeled_variance) {
-  const context *ctx = p->ctx;
-  const matrix outcome = multiply(ctx, scores, p->pilot_whitener);
-  const matrix held_out = multiply(ctx, fitted, p->pilot_whitener);
-  for (int j = 0; j < held_out.columns; j++)
-    for (int u = 0; u < held_out.rows; u++)
-      *cell(held_out, u, j) =
-          (*cell(held_out, u, j) + leverage[u] * *cell(outcome, u, j)) / (1 - leverage[u]);
-  const double covariance = vector_sum(scores.rows, row_dots(ctx, outcome, held_out));
-  const double variance = vector_sum(scores.rows, row_dots(ctx, held_out, held_out));
-  return variance > 0 ? clamp(-covariance / (variance + unlabeled_variance), 0, 1) : 0;
-}
-
-solution project_on_contrast(const problem *p, const contrast *c, double ridge) {
+/* Moves the labels-alone fit by a regression of its scores on the contrast's. */
+static solution project_on_contrast(const problem *p, const contrast *c) {
   const context *ctx = p->ctx;
   const int size = parameter_count(p), units = unit_count(p);
   const matrix scores = unit_totals(p, outcome_scores(p, p->pilot));
@@ -47,7 +33,6 @@ solution project_on_contrast(const problem *p, const contrast *c, double ridge) 
     matrix_add_scaled(1, c->unlabeled.spread, variance);
   }
   const double typical = vector_sum(size, row_dots(ctx, variance, p->pilot_bread)) / size;
-  matrix_add_scaled(ridge * typical / labeled_unit_count(p), p->pilot_hessian, variance);
   /* Predictions that x reproduces leave scores that are only rounding error. */
   const double outcome = vector_sum(size, row_dots(ctx, gram(ctx, scores), p->pilot_bread)) / size;
   if (!(typical > 1e-20 * outcome)) return classical_solution(p);
@@ -57,19 +42,12 @@ solution project_on_contrast(const problem *p, const contrast *c, double ridge) 
   const matrix fitted = multiply(ctx, c->units, transpose(ctx, weight));
   double *leverage = row_dots(ctx, solved, c->units);
   vector_clamp(units, leverage, 0, 0.95, leverage);
-  double shrinkage = 1;
-  if (ridge > 0) {
-    const matrix unlabeled = sandwich(ctx, weight, c->unlabeled.spread);
-    shrinkage = held_out_shrinkage(p, scores, fitted, leverage,
-                                   vector_sum(size, row_dots(ctx, unlabeled, p->pilot_bread)));
-  }
-  solution out = step_by_contrast(p, &used, scaled(ctx, shrinkage, weight));
+  solution out = step_by_contrast(p, &used, weight);
 
   /* Deleting a unit from a regression estimator scales its residual by (1 - reach) / (1 -
    * leverage). */
   double *reach = multiply(ctx, solved, c->value).values;
-  for (int u = 0; u < units; u++)
-    reach[u] = shrinkage * (leverage[u] - reach[u]) / (1 - leverage[u]);
+  for (int u = 0; u < units; u++) reach[u] = (leverage[u] - reach[u]) / (1 - leverage[u]);
   matrix_add_scaled(1, scores, fitted);
   scale_rows(reach, fitted, fitted);
   out.tuning = fitted;
@@ -80,7 +58,7 @@ fit_status solve_pdc(problem *p, const method *self, solution *out) {
   (void)self;
   const contrast c = measure_contrast(p, p->pilot, 0);
   if (c.unlabeled.count < 2) return FIT_NO_UNLABELED;
-  *out = project_on_contrast(p, &c, 0);
+  *out = project_on_contrast(p, &c);
   return FIT_OK;
 }
 
@@ -99,6 +77,6 @@ fit_status solve_chen(problem *p, const method *self, solution *out) {
   const matrix hessian = regression_hessian(ctx, &p->proxy, labeled_fit, p->outcome_weights);
   c.value = multiply(ctx, hessian, stacked(difference(ctx, labeled_fit, all.theta)));
   matrix_scale(1 / share, c.value);
-  *out = project_on_contrast(p, &c, 0);
+  *out = project_on_contrast(p, &c);
   return FIT_OK;
 }

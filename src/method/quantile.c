@@ -37,7 +37,8 @@ static double interpolated_quantile(const problem *p, const curve *labels, doubl
 }
 
 /* The sweep knows the variance of independent rows. The design and the small-sample correction are
-   measured at the anchor, and carried to the other values. */
+   measured at the anchor, and carried to the other values. The labels' own share of the variance
+   is kept from vanishing in the tails, where a Wald test of a proportion fails. */
 static void invert(const problem *p, const rectifier *r, curve *c, estimate *out) {
   const fit_options *options = &p->input->options;
   const double independent = evaluate_curve(p, r, c);
@@ -49,7 +50,7 @@ static void invert(const problem *p, const rectifier *r, curve *c, estimate *out
       .ratio =
           options->variance_ratio * (has_design ? large.covariance.values[0] / independent : 1),
       .added = options->variance_ratio * fmax(variance - large.covariance.values[0], 0),
-      .floor = options->small_sample ? options->variance_ratio * variance : 0,
+      .floor = options->small_sample ? options->variance_ratio * (1 - r->lambda) * variance : 0,
       .critical = {options->t_quantile(options->alpha, df), options->t_quantile(0.025, df)}};
   out->inverted = true;
   out->interval = invert_test(p, r, &test, c);

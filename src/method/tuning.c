@@ -40,6 +40,44 @@ double best_weight(double covariance, double variance, double outcome_variance) 
   return informative ? clamp(-covariance / variance, 0, 1) : 0;
 }
 
+/* Each unit's part in the covariance of the two scores and in the variance of the second. */
+typedef struct {
+  const double *covariances, *variances;
+  double other_variance; /* from rows that belong to no unit */
+} score_moments;
+
+/* Adds `share` times the best weight, and times the best without each unit. */
+static void add_best_weight(int units, score_moments moments, double scale, double share,
+                            tuned_weight *out) {
+  const double covariance = vector_sum(units, moments.covariances);
+  const double variance = vector_sum(units, moments.variances) + moments.other_variance;
+  out->lambda += share * best_weight(covariance, variance, scale);
+  for (int u = 0; u < units; u++)
+    out->without_unit[u] += share * best_weight(covariance - moments.covariances[u],
+                                                variance - moments.variances[u], scale);
+}
+
+/* The moments of rows taken one by one, each weighted once where the variance weighs it twice. */
+static score_moments steady_moments(const problem *p, matrix scores, const contrast *c,
+                                    matrix metric, double unlabeled_ratio) {
+  const int n = labeled_count(p);
+  const double *tempering = tempering_factors(p);
+  const matrix outcome = multiply(p->ctx, scores, metric);
+  const matrix predicted = multiply(p->ctx, c->rows, metric);
+  scale_rows(tempering, outcome, outcome);
+  scale_rows(tempering, predicted, predicted);
+  score_moments out = {
+      unit_totals(p, matrix_view(row_dots(p->ctx, outcome, predicted), n, 1)).values,
+      unit_totals(p, matrix_view(row_dots(p->ctx, predicted, predicted), n, 1)).values, 0};
+  if (is_clustered(p)) {
+    const double mass = vector_sum(unit_count(p), c->unlabeled.group_mass.values);
+    unlabeled_ratio = mass * mass / c->unlabeled.count /
+                      vector_dot(n, p->prediction_weights, p->prediction_weights);
+  }
+  out.other_variance = unlabeled_ratio * vector_sum(unit_count(p), out.variances);
+  return out;
+}
+
 tuned_weight tune_lambda(const problem *p, const method *m, matrix scores, const contrast *c) {
   const context *ctx = p->ctx;
   const int units = unit_count(p);
@@ -48,35 +86,54 @@ tuned_weight tune_lambda(const problem *p, const method *m, matrix scores, const
   const matrix metric = variance_metric(p, m, c);
   const matrix outcome = multiply(ctx, unit_totals(p, scores), metric);
   const matrix predicted = multiply(ctx, c->units, metric);
-  const double *covariances = row_dots(ctx, outcome, predicted);
-  const double *variances = row_dots(ctx, predicted, predicted);
-  const double unlabeled =
-      vector_sum(metric.rows, row_dots(ctx, multiply(ctx, c->unlabeled.spread, metric), metric));
-  /* PPI++ estimates one covariance of the predictions' scores from both samples. */
-  const bool pools = !m->recalibrates && !p->pooled && !is_clustered(p);
-  const double balance = pools ? labeled_count(p) / c->unlabeled.count : 1;
-  const double covariance = vector_sum(units, covariances);
-  const double variance = balance * vector_sum(units, variances) + unlabeled / balance;
   const double scale = vector_sum(units, row_dots(ctx, outcome, outcome));
-  out.lambda = best_weight(covariance, variance, scale);
-  for (int u = 0; u < units; u++)
-    out.without_unit[u] =
-        best_weight(covariance - covariances[u], variance - balance * variances[u], scale);
+  double *variances = row_dots(ctx, predicted, predicted);
+  score_moments moments = {
+      row_dots(ctx, outcome, predicted), variances,
+      vector_sum(metric.rows, row_dots(ctx, multiply(ctx, c->unlabeled.spread, metric), metric))};
+  const double labeled = vector_sum(units, variances);
+  double trust = 1;
+  if (!m->recalibrates && !p->pooled && !is_clustered(p)) {
+    /* PPI++ estimates one covariance of the predictions' scores from both samples. */
+    const double balance = labeled_count(p) / c->unlabeled.count;
+    vector_affine(units, variances, 0, balance, variances);
+    moments.other_variance /= balance;
+  } else if (m->recalibrates && p->is_complex && labeled > 0) {
+    /* A few clusters or heavy rows give a noisy weight, so it leans on a steadier one. */
+    const double units_for_half_trust = 30;
+    const double effective_units = labeled * labeled / vector_dot(units, variances, variances);
+    trust = effective_units / (effective_units + units_for_half_trust);
+    add_best_weight(units, steady_moments(p, scores, c, metric, moments.other_variance / labeled),
+                    scale, 1 - trust, &out);
+  }
+  add_best_weight(units, moments, scale, trust, &out);
   ctx->release(mark);
   return out;
 }
 
-void add_weighted_contrast(const problem *p, const contrast *c, tuned_weight weight, solution *s) {
-  const context *ctx = p->ctx;
-  add_contrast(p, c, scaled(ctx, weight.lambda, identity_matrix(ctx, c->value.rows)), s);
-  s->lambda = s->borrowed = weight.lambda;
-  if (!weight.without_unit || !p->input->options.small_sample) return;
-  /* Without a unit, the change in the weight applies to the contrast of the other units. */
+double *tempering_factors(const problem *p) {
+  const int n = labeled_count(p);
+  double *factors = new_doubles(p->ctx, (size_t)n);
+  for (int i = 0; i < n; i++)
+    if (p->outcome_weights[i] > 0) factors[i] = 1 / sqrt(n * p->outcome_weights[i]);
+  return factors;
+}
+
+/* Without a unit, the change in the weight applies to the contrast of the other units. */
+matrix tuning_scores(const problem *p, const contrast *c, tuned_weight weight) {
   const int units = unit_count(p);
-  double *change = new_doubles(ctx, (size_t)units);
+  const matrix scores = unfilled_matrix(p->ctx, units, c->value.rows);
+  double *change = new_doubles(p->ctx, (size_t)units);
   vector_affine(units, weight.without_unit, weight.lambda, 1, change);
-  s->tuning = unfilled_matrix(ctx, units, c->value.rows);
   for (int j = 0; j < c->value.rows; j++)
-    vector_affine(units, column_of(c->units, j), c->value.values[j], 1, column_of(s->tuning, j));
-  scale_rows(change, s->tuning, s->tuning);
+    vector_affine(units, column_of(c->units, j), c->value.values[j], 1, column_of(scores, j));
+  scale_rows(change, scores, scores);
+  return scores;
+}
+
+void add_weighted_contrast(const problem *p, const contrast *c, tuned_weight weight, solution *s) {
+  add_contrast(p, c, scaled(p->ctx, weight.lambda, identity_matrix(p->ctx, c->value.rows)), s);
+  s->lambda = s->borrowed = weight.lambda;
+  if (weight.without_unit && p->input->options.small_sample)
+    s->tuning = tuning_scores(p, c, weight);
 }
