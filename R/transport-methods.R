@@ -148,6 +148,11 @@ print.rectify_transport_summary <- function(x, digits = 3L, ...) {
 }
 
 #' @export
+as.data.frame.rectify_transport <- function(x, ...) {
+  as.data.frame(tidy(x), ...)
+}
+
+#' @export
 rbind.rectify_transport <- function(...) {
   plain <- lapply(list(...), function(x) if (inherits(x, "rectify_transport")) tidy(x) else x)
   do.call(rbind, plain)

@@ -45,6 +45,15 @@ check_method_suits <- function(method, targets) {
   }
 }
 
+#' The columns that hold the targets' weights, which `.` must not take for covariates
+#' @param weights Quosure of the `target_weights` argument.
+#' @inheritParams check_method_suits
+#' @noRd
+weight_columns <- function(weights, targets) {
+  frame <- Find(is.data.frame, targets)
+  if (!is.null(frame)) all.vars(column_argument(weights, frame, "target_weights")$expr)
+}
+
 #' The variables of `by` that the source has
 #' @param by Result of [read_by()].
 #' @param source Plain data frame.

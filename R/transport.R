@@ -143,7 +143,8 @@ transport.formula <- function(
   )
   options <- boosting_options(...)
   target_weights <- rlang::enquo(target_weights)
-  check_method_suits(method, list_targets(target, target_weights))
+  targets <- list_targets(target, target_weights)
+  check_method_suits(method, targets)
   source <- as_plain_frame(source, "source")
   subgroups <- read_by(by)
   groups <- rlang::enquo(groups)
@@ -164,7 +165,11 @@ transport.formula <- function(
   }
   weights <- rlang::enquo(source_weights)
   cluster <- rlang::enquo(cluster)
-  input <- in_context(read_boost_data(formula, source, groups, weights, cluster), "`source`")
+  reserved <- weight_columns(target_weights, targets)
+  input <- in_context(
+    read_boost_data(formula, source, groups, weights, cluster, reserved),
+    "`source`"
+  )
 
   about <- describe_outcome(input$blueprint$outcome, method)
   weigh <- function(boosted) {

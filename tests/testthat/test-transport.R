@@ -165,3 +165,13 @@ test_that("intervals cover under shift with a small source", {
   expect_gt(mean(covered), 0.7)
   expect_lt(mean(covered), 0.93)
 })
+
+test_that("a dot leaves out the column that weights the target", {
+  set.seed(11)
+  source <- draw_people(300)[c("y", "x", "w")]
+  target <- draw_people(300, 0.3)
+  expect_equal(
+    transport(y ~ ., source, target, "ipsw", target_weights = "w"),
+    transport(y ~ x, source, target, "ipsw", target_weights = "w")
+  )
+})
