@@ -167,7 +167,8 @@ choose_terms <- function(summary, columns, weights, outcome) {
   most <- min(max(length(usable) + 64, 96), 256) / sqrt(max(ncol(outcome) / 2, 1))
   best <- utils::head(order(importance, decreasing = TRUE), min(most, summary$effective_rows / 3))
   room <- max(floor(min(most, summary$effective_rows / 5)) - length(best) - 1, 0)
-  products <- rank_products(atoms, usable[best], importance[best])
+  prediction <- summary$feature_count + summary$group_count + 1L
+  products <- rank_products(atoms, usable[best], importance[best], prediction)
   products <- products[, seq_len(min(2 * room, ncol(products))), drop = FALSE]
   products <- drop_thin_cells(products, atoms, columns, summary$rows)
   products <- products[, seq_len(min(room, ncol(products))), drop = FALSE]
@@ -175,17 +176,24 @@ choose_terms <- function(summary, columns, weights, outcome) {
 }
 
 #' Squares, then products by the importance of both factors
+#'
+#' The prediction is multiplied only by indicators. It is curved already, and a higher power would
+#' magnify the gap between its out-of-fold values and the final ones.
 #' @param atoms The atoms of [describe_source()].
 #' @param chosen Integer vector of positions among them.
 #' @param importance Numeric vector from 0 to 1, for each of `chosen`.
+#' @param prediction Integer; the prediction's position among the variables.
 #' @noRd
-rank_products <- function(atoms, chosen, importance) {
+rank_products <- function(atoms, chosen, importance, prediction) {
   first <- sequence(seq_along(chosen))
   second <- rep(seq_along(chosen), seq_along(chosen))
   variable <- atoms$variable[chosen]
-  is_square <- first == second & atoms$kind[chosen[first]] == "number"
+  is_number <- atoms$kind[chosen] == "number"
+  is_curve <- is_number[first] & is_number[second]
+  is_square <- is_curve & first == second
+  has_prediction <- variable[first] == prediction | variable[second] == prediction
   scores <- importance[first] * importance[second] + is_square
-  allowed <- which(is_square | variable[first] != variable[second])
+  allowed <- which((is_square | variable[first] != variable[second]) & !(is_curve & has_prediction))
   ranked <- allowed[order(scores[allowed], decreasing = TRUE)]
   rbind(chosen[first[ranked]], chosen[second[ranked]])
 }
