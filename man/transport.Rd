@@ -86,7 +86,7 @@ the target. The data cannot check that.
 \itemize{
 \item \code{"mcboost"} averages the multicalibrated predictor over the target. Beside the predictor, a fit
 stores one regression of its out-of-fold residuals on the features, the groups and the
-prediction, with their squares and the most important products. That regression's mean over
+prediction, with the most important squares and products. That regression's mean over
 the target is added to the estimate, and its covariance is the source's part of the variance.
 So the estimate is close to, but not the same as, the mean of \code{predict()}.
 \item \code{"naive"} averages the initial predictor as it is, which without one is the source's mean. It

@@ -36,7 +36,7 @@ test_that("a target outside the source gets a warning with the share and the sam
     expect_warning(result <- run(target), "`region`", class = "rectify_warning_overlap")
     expect_equal(glance(result)$outside, mean(target$region == "west"))
   }
-  fit <- mcboost(y ~ x, source)
+  fit <- mcboost(y ~ x, source, max_iter = 0)
   heavy <- transform(target, w = c(1e4, w[-1]))
   expect_snapshot(result <- transport(fit, list(far = far, heavy = heavy), target_weights = w))
 })
