@@ -4,7 +4,7 @@ abort_too_few_labels <- function(labels, columns) {
   abort_rectify(
     "few_labels",
     c(
-      "There {?is/are} {labels} usable labeled row{?s}, and this model needs more than {columns}.",
+      "Found {labels} usable labeled row{?s}, and this model needs more than {columns}.",
       i = if (labels == 0L) "A labeled row has the true outcome, and a weight above zero.",
       i = if (labels > 0L) "Label more rows, or fit fewer coefficients."
     )
@@ -100,6 +100,14 @@ warn_about_assumptions <- function(result, problem, options) {
         )
       )
     }
+  }
+  absent <- first_few(problem$outcome$unlabeled_classes)
+  if (length(absent)) {
+    warn_rectify(
+      "class",
+      "No labeled row has {.var {problem$outcome$name}} equal to {.val {absent}}, so the model \\
+       leaves that out. Its baseline is {.val {problem$outcome$shown[1]}}."
+    )
   }
   test <- result$dependence
   if (test[2L] > 0 && stats::pchisq(test[1L], test[2L], lower.tail = FALSE) < 0.01) {

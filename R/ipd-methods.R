@@ -32,7 +32,7 @@ NULL
 #' @rdname rectify_ipd
 #' @export
 vcov.rectify_ipd <- function(object, ...) {
-  object$vcov
+  check_ipd_fit(object, "object")$vcov
 }
 
 #' @rdname rectify_ipd
@@ -53,6 +53,7 @@ df.residual.rectify_ipd <- function(object, ...) {
 #' @export
 confint.rectify_ipd <- function(object, parm, level = 1 - object$options$alpha, ...) {
   check_no_dots(...)
+  check_ipd_fit(object, "object")
   check_number(level, "level", 0, 1, open = TRUE)
   alpha <- 1 - level
   ends <- if (abs(alpha - object$options$alpha) < 1e-12) {
@@ -84,6 +85,7 @@ tidy.rectify_ipd <- function(
   exponentiate = FALSE,
   ...
 ) {
+  check_ipd_fit(x, "x")
   check_flag(conf.int, "conf.int")
   check_flag(exponentiate, "exponentiate")
   if (exponentiate && !x$model %in% c("logistic", "poisson", "multinomial")) {
@@ -114,7 +116,7 @@ tidy.rectify_ipd <- function(
 #' @rdname rectify_ipd
 #' @export
 glance.rectify_ipd <- function(x, ...) {
-  is_valid <- x$method != "naive"
+  is_valid <- check_ipd_fit(x, "x")$method != "naive"
   ratio <- if (is_valid) typical_width_ratio(x) else NA_real_
   new_frame(list(
     method = x$method,

@@ -22,7 +22,7 @@
 predict.rectify_ipd <- function(object, newdata = NULL, type = "link", se.fit = FALSE, ...) {
   # nolint
   check_no_dots(...)
-  outcome <- object$outcome
+  outcome <- check_ipd_fit(object, "object")$outcome
   has_classes <- object$model %in% c("logistic", "multinomial")
   check_choice(type, "type", c("link", "response", if (has_classes) "class"))
   check_flag(se.fit, "se.fit")

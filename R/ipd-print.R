@@ -9,6 +9,7 @@ print.rectify_ipd <- function(x, digits = 3L, ...) {
 #' @export
 summary.rectify_ipd <- function(object, ...) {
   check_no_dots(...)
+  check_ipd_fit(object, "object")
   table <- cbind(object$coefficients, object$se, object$coefficients / object$se, object$p_value)
   letter <- if (object$options$small_sample) "t" else "z"
   colnames(table) <- c(
@@ -35,6 +36,7 @@ print.rectify_ipd_summary <- function(x, digits = 3L, ...) {
 #' @param digits Whole number.
 #' @noRd
 print_ipd <- function(fit, columns, digits) {
+  check_ipd_fit(fit, "x")
   check_number(digits, "digits", 1, 15, whole = TRUE)
   paragraph <- function(text) writeLines(strwrap(text, exdent = 2L))
   paragraph(describe_fit(fit))

@@ -1,3 +1,5 @@
+ipd_format_version <- 1L
+
 #' Assemble a fit
 #' @param result Result of [solve_ipd()].
 #' @param problem Result of [ipd_problem()].
@@ -41,7 +43,7 @@ new_ipd <- function(result, problem, study, options) {
     formula = study$formula,
     study = study,
     options = options,
-    format_version = 1L
+    format_version = ipd_format_version
   )
   if (fit$is_proportion) {
     fit <- bound_proportions(fit)
@@ -64,7 +66,7 @@ bound_proportions <- function(fit) {
   inside[inside < 1e-12] <- 0
   fit$coefficients <- if (length(inside) > 1L) inside / sum(inside) else inside
   one_case <- 1 / fit$effective_n
-  unvarying <- which(fit$se < 1e-10)
+  unvarying <- which(pmin(fit$se, fit$labels_alone_se) < 1e-10 & fit$se < one_case)
   fit$se[unvarying] <- one_case
   fit$vcov[cbind(unvarying, unvarying)] <- one_case^2
   fit$df[unvarying] <- fit$n - 1
@@ -135,7 +137,44 @@ ipd_p_values <- function(fit) {
 #' @inheritParams fit_ipd
 #' @noRd
 refit_ipd <- function(fit, ..., by_row = FALSE) {
-  options <- fit$options
+  options <- check_ipd_fit(fit)$options
   options[...names()] <- list(...)
   suppressMessages(suppressWarnings(fit_ipd(fit$study, options, by_row)))
+}
+
+#' Refuse a fit that is damaged, or that a later version saved
+#' @param fit Any object.
+#' @param arg String; the argument's name.
+#' @noRd
+check_ipd_fit <- function(fit, arg = "fit") {
+  if (!is.list(fit) || !inherits(fit, "rectify_ipd")) {
+    abort_argument(fit, arg, "a result of ipd()")
+  }
+  version <- fit[["format_version"]]
+  if (!rlang::is_scalar_integerish(version, finite = TRUE)) {
+    abort_malformed("format_version")
+  }
+  if (version > ipd_format_version) {
+    abort_rectify("format", "This fit was saved by a later version of rectify; update the package.")
+  }
+  count <- length(fit[["coefficients"]])
+  sizes <- c(
+    coefficients = 1,
+    se = 1,
+    df = 1,
+    p_value = 1,
+    labels_alone_se = 1,
+    ci = 2,
+    vcov = count
+  )
+  for (field in names(sizes)) {
+    values <- fit[[field]]
+    if (!is.double(values) || length(values) != max(sizes[[field]] * count, 1)) {
+      abort_malformed(field)
+    }
+  }
+  for (field in c("study", "options", "outcome", "covariates", "variables")) {
+    if (!is.list(fit[[field]])) abort_malformed(field)
+  }
+  invisible(fit)
 }
