@@ -28,8 +28,8 @@
 #'
 #' @section Averages over rows:
 #' emmeans and marginaleffects see all the rows that the fit used, labeled and unlabeled. With
-#' predicted covariates they see the labeled rows, which alone have the true values. As for `glm()`,
-#' they take those rows' covariates as fixed.
+#' predicted covariates they see the labeled rows, which alone have the true values, and they never
+#' see the rows of [partitions()]. As for `glm()`, they take the covariates as fixed.
 #'
 #' An average by marginaleffects is refused when it would stand for the wrong population. After a
 #' weighted fit, pass `wts = TRUE`. After [partitions()], or after `label_prob` when only the

@@ -10,7 +10,8 @@
 #' @section The truth:
 #' `truth` is any of these:
 #' * A column with every row's true outcome, as `~y_full`, `"y_full"` or `y_full`. It holds the
-#'   outcome before any transformation in `formula`, and `.` leaves it out.
+#'   outcome before any transformation in `formula`, and `.` leaves it out. With `unlabeled_data`,
+#'   both data frames must have it; it may be the outcome's own column.
 #' * `TRUE`, when the unlabeled rows hold their true values too, as those of [simdat()] do.
 #' * A data frame in which every row has its true values.
 #' * Known coefficients: a vector with all of them in order, or with some of them by name.
