@@ -65,13 +65,20 @@
 #' tidy(fit, exponentiate = TRUE)
 #' smaller <- update(fit, . ~ . - group)
 #'
+#' \donttest{
 #' if (requireNamespace("lmtest", quietly = TRUE)) lmtest::waldtest(smaller, fit)
 #' if (requireNamespace("car", quietly = TRUE)) car::Anova(fit)
-#' if (requireNamespace("emmeans", quietly = TRUE)) emmeans::emmeans(fit, "group", type =
-#' "response") \donttest{ if (getRversion() >= "4.4" && requireNamespace("marginaleffects", quietly
-#' = TRUE)) { marginaleffects::avg_slopes(fit) } if (requireNamespace("modelsummary", quietly =
-#' TRUE)) { fits <- list(adaptive = fit, `labels alone` = update(fit, method = "classical"))
-#' modelsummary::modelsummary(fits, output = "data.frame") } }
+#' if (requireNamespace("emmeans", quietly = TRUE)) {
+#'   emmeans::emmeans(fit, "group", type = "response")
+#' }
+#' if (getRversion() >= "4.4" && requireNamespace("marginaleffects", quietly = TRUE)) {
+#'   marginaleffects::avg_slopes(fit)
+#' }
+#' if (requireNamespace("modelsummary", quietly = TRUE)) {
+#'   fits <- list(adaptive = fit, `labels alone` = update(fit, method = "classical"))
+#'   modelsummary::modelsummary(fits, output = "data.frame")
+#' }
+#' }
 #' @name ipd_ecosystem
 NULL
 

@@ -56,7 +56,8 @@ afterwards, no longer has its stated coverage.
 \code{truth} is any of these:
 \itemize{
 \item A column with every row's true outcome, as \code{~y_full}, \code{"y_full"} or \code{y_full}. It holds the
-outcome before any transformation in \code{formula}, and \code{.} leaves it out.
+outcome before any transformation in \code{formula}, and \code{.} leaves it out. With \code{unlabeled_data},
+both data frames must have it; it may be the outcome's own column.
 \item \code{TRUE}, when the unlabeled rows hold their true values too, as those of \code{\link[=simdat]{simdat()}} do.
 \item A data frame in which every row has its true values.
 \item Known coefficients: a vector with all of them in order, or with some of them by name.

@@ -55,8 +55,8 @@ model.
 \section{Averages over rows}{
 
 emmeans and marginaleffects see all the rows that the fit used, labeled and unlabeled. With
-predicted covariates they see the labeled rows, which alone have the true values. As for \code{glm()},
-they take those rows' covariates as fixed.
+predicted covariates they see the labeled rows, which alone have the true values, and they never
+see the rows of \code{\link[=partitions]{partitions()}}. As for \code{glm()}, they take the covariates as fixed.
 
 An average by marginaleffects is refused when it would stand for the wrong population. After a
 weighted fit, pass \code{wts = TRUE}. After \code{\link[=partitions]{partitions()}}, or after \code{label_prob} when only the
@@ -91,11 +91,18 @@ fit <- ipd(Y - f ~ X1 + group, d, label = set_label)
 tidy(fit, exponentiate = TRUE)
 smaller <- update(fit, . ~ . - group)
 
+\donttest{
 if (requireNamespace("lmtest", quietly = TRUE)) lmtest::waldtest(smaller, fit)
 if (requireNamespace("car", quietly = TRUE)) car::Anova(fit)
-if (requireNamespace("emmeans", quietly = TRUE)) emmeans::emmeans(fit, "group", type =
-"response") \donttest{ if (getRversion() >= "4.4" && requireNamespace("marginaleffects", quietly
-= TRUE)) { marginaleffects::avg_slopes(fit) } if (requireNamespace("modelsummary", quietly =
-TRUE)) { fits <- list(adaptive = fit, `labels alone` = update(fit, method = "classical"))
-modelsummary::modelsummary(fits, output = "data.frame") } }
+if (requireNamespace("emmeans", quietly = TRUE)) {
+  emmeans::emmeans(fit, "group", type = "response")
+}
+if (getRversion() >= "4.4" && requireNamespace("marginaleffects", quietly = TRUE)) {
+  marginaleffects::avg_slopes(fit)
+}
+if (requireNamespace("modelsummary", quietly = TRUE)) {
+  fits <- list(adaptive = fit, `labels alone` = update(fit, method = "classical"))
+  modelsummary::modelsummary(fits, output = "data.frame")
+}
+}
 }
