@@ -14,6 +14,8 @@ SEXP ffi_ipd_predict(SEXP design, SEXP fit, SEXP runtime);
 SEXP ffi_mcboost(SEXP data, SEXP rule, SEXP settings, SEXP functions, SEXP runtime);
 SEXP ffi_mcboost_predict(SEXP data, SEXP saved, SEXP runtime);
 SEXP ffi_sum_frame(SEXP source, SEXP request, SEXP runtime);
+SEXP ffi_variance_along(SEXP design, SEXP fit, SEXP runtime);
+SEXP ffi_learn_spread(SEXP pilot, SEXP pool_features, SEXP runtime);
 SEXP ffi_profile_numbers(SEXP input, SEXP runtime);
 SEXP ffi_basis_multiply(SEXP spec, SEXP input, SEXP runtime);
 SEXP ffi_basis_cross_product(SEXP spec, SEXP input, SEXP runtime);
@@ -35,6 +37,8 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_mcboost, 5),
     ROUTINE(ffi_mcboost_predict, 3),
     ROUTINE(ffi_sum_frame, 3),
+    ROUTINE(ffi_variance_along, 3),
+    ROUTINE(ffi_learn_spread, 3),
     ROUTINE(ffi_profile_numbers, 2),
     ROUTINE(ffi_basis_multiply, 3),
     ROUTINE(ffi_basis_cross_product, 3),

@@ -4,8 +4,9 @@
 #include "glue/glue.h"
 #include "method/estimate.h"
 
-/* A fit row by row: the influence on the estimate of each `labeled` and `unlabeled` row, the
-   uncorrected `covariance` that they give, and each labeled row's `stand_in` for its outcome. */
+/* A fit row by row: the influence on the estimate of each `labeled` row and of each `unlabeled` row
+   in memory, the `outcome` and `predicted` parts of the first (see split_influence()), the
+   uncorrected `covariance`, the `bread`, and each labeled row's `stand_in` for its outcome. */
 SEXP rows_to_r(problem *p, const estimate *fit);
 
 #endif

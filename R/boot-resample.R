@@ -1,0 +1,342 @@
+#' What is resampled: clusters or rows, within cells
+#'
+#' The cells are the strata. With no design at all they are the labeled and the unlabeled rows, so
+#' that every resample has the same number of labels.
+#' @param sample Result of [boot_sample()].
+#' @return A list of `rows` (in order of cell and unit), each unit's `first` position there and its
+#'   `size`, the number of units in each of the `cells`, `df`, and words for the `design`.
+#' @noRd
+resampling_units <- function(sample) {
+  count <- length(sample$is_labeled)
+  local <- local_groups(sample$cluster, sample$strata)
+  cell <- if (is.null(local) && is.null(sample$label_prob)) {
+    2L - sample$is_labeled
+  } else {
+    rep(1L, count)
+  }
+  unit <- seq_len(count)
+  groups <- NULL
+  if (!is.null(local)) {
+    groups <- describe_groups(list(groups_in_use(local, unit)), sample$columns)
+    group <- match(group_keys(groups, local), groups$keys)[local$codes]
+    if (groups$clusters == 0L) {
+      cell <- group
+    } else {
+      unit <- group
+    }
+    if (length(groups$cluster_strata)) cell <- groups$cluster_strata[group] + 1L
+  }
+  rows <- order(cell, unit)
+  first <- which(!duplicated(unit[rows]))
+  strata <- length(groups$stratum_sizes)
+  list(
+    rows = rows,
+    first = first,
+    size = diff(c(first, count + 1L)),
+    cells = tabulate(cell[rows[first]]),
+    df = resampling_df(sample, unit, max(strata, 1L)),
+    design = c(
+      if (strata > 0L) paste(format_count(strata), "strata"),
+      if (!is.null(sample$cluster)) paste(format_count(length(first)), "clusters")
+    )
+  )
+}
+
+#' Units count by their labels' weight, as in Kish's effective sample size
+#' @inheritParams resampling_units
+#' @param unit Integer vector; each row's unit.
+#' @param strata Whole number.
+#' @noRd
+resampling_df <- function(sample, unit, strata) {
+  fewest <- 3
+  labeled <- sample$is_labeled
+  mass <- rowsum(label_weights(sample)[labeled] / max(sample$weights), unit[labeled])
+  df <- min(sum(mass)^2 / sum(mass^2) - 1, max(unit) - strata)
+  if (df < fewest) {
+    what <- if (is.null(sample$cluster)) "rows" else "clusters"
+    abort_rectify(
+      "few_labels",
+      c(
+        "The labels are in {length(mass)} {what}, which leave {signif(df, 2)} degrees of freedom; \\
+         the bootstrap needs {fewest}.",
+        i = "Unequal sizes or weights, and strata, each use some up. Label more {what}."
+      )
+    )
+  }
+  df
+}
+
+#' @inheritParams resampling_units
+#' @noRd
+label_weights <- function(sample) {
+  sample$weights / (sample$label_prob %||% 1)
+}
+
+#' The rows of some units
+#' @param units Result of [resampling_units()].
+#' @param chosen Integer vector of units.
+#' @return A list of `rows`, and for each the position of its `unit` in `chosen`.
+#' @noRd
+unit_rows <- function(units, chosen) {
+  if (length(units$size) == length(units$rows)) {
+    return(list(rows = units$rows[chosen], unit = seq_along(chosen)))
+  }
+  sizes <- units$size[chosen]
+  list(
+    rows = units$rows[sequence(sizes, units$first[chosen])],
+    unit = rep.int(seq_along(chosen), sizes)
+  )
+}
+
+#' One resample of the units
+#'
+#' Each cell first sets one unit aside at random, and is refilled from the others. That undoes the
+#' bootstrap's factor of (n - 1) / n, which would halve the variance of two clusters in a stratum.
+#' @inheritParams unit_rows
+#' @noRd
+draw_units <- function(units) {
+  cells <- units$cells
+  each <- function(x) rep.int(x, cells)
+  aside <- floor(stats::runif(length(cells)) * cells)
+  step <- ceiling(stats::runif(sum(cells)) * each(cells - 1L))
+  as.integer(each(aside) + step) %% each(cells) + each(cumsum(cells) - cells + 1L)
+}
+
+#' @inheritParams ipd_boot
+#' @inheritParams resampling_units
+#' @return A function of a result of [unit_rows()] and a part: `"true"` for the labeled rows' true
+#'   values, `"labeled"` for their predictions, or `"all"` for all rows' predictions. It gives the
+#'   statistic, with the `weights` replaced when they are given.
+#' @noRd
+statistic_measurer <- function(statistic, sample) {
+  takes_weights <- "weights" %in% names(formals(statistic))
+  weighted_by <- intersect(c("weights", "label_prob"), names(sample$columns))
+  if (length(weighted_by) && !takes_weights) {
+    abort_rectify(
+      "option",
+      c(
+        "{.arg statistic} has no {.arg weights} argument, so it can't honour {.arg {weighted_by}}.",
+        i = "Write it as {.code function(data, weights) weighted.mean(data$y, weights)}."
+      )
+    )
+  }
+  cluster <- sample$columns$cluster$name
+  for_labels <- label_weights(sample)
+  true <- as.list(sample$true)
+  predicted <- as.list(sample$predicted)
+  function(drawn, part, weights = if (part == "all") sample$weights else for_labels) {
+    if (part != "all") {
+      drawn <- lapply(drawn, `[`, which(sample$is_labeled[drawn$rows]))
+    }
+    columns <- if (part == "true") true else predicted
+    data <- new_frame(lapply(columns, in_rows, drawn$rows), length(drawn$rows))
+    if (!is.null(cluster)) {
+      data[[cluster]] <- cluster_names_like(data[[cluster]], drawn$unit)
+    }
+    if (!takes_weights) {
+      return(statistic(data))
+    }
+    weights <- weights[drawn$rows]
+    statistic(data, weights = weights / mean(weights))
+  }
+}
+
+#' @param column Vector.
+#' @param numbers Integer vector.
+#' @noRd
+cluster_names_like <- function(column, numbers) {
+  if (is.factor(column)) {
+    factor(numbers)
+  } else if (is.character(column)) {
+    as.character(numbers)
+  } else {
+    numbers
+  }
+}
+
+boot_parts <- c(
+  true = "the labeled rows' true values",
+  labeled = "the labeled rows' predictions",
+  all = "all rows' predictions"
+)
+
+#' Why a value of the statistic can't be used
+#' @param value Any object.
+#' @param model The statistic's value on the labeled rows' true values.
+#' @return A string that completes "it", or `NULL`.
+#' @noRd
+statistic_fault <- function(value, model) {
+  if (!(is.numeric(value) || is.logical(value)) || !length(value)) {
+    paste("returned a", class(value)[1L], "of length", length(value), "in place of numbers")
+  } else if (!all(is.finite(value))) {
+    "returned a missing or infinite value"
+  } else if (
+    length(value) != length(model) || !identical(element_names(value), element_names(model))
+  ) {
+    shown <- function(x) toString(first_few(element_names(x) %||% paste(length(x), "numbers")))
+    paste0("returned (", shown(value), ") where the true values gave (", shown(model), ")")
+  }
+}
+
+#' @param value Numeric vector, matrix or table.
+#' @return A character vector, or `NULL`.
+#' @noRd
+element_names <- function(value) {
+  margins <- dimnames(value)
+  if (length(margins) < 2L || any(lengths(margins) == 0L)) {
+    return(names(value))
+  }
+  Reduce(function(a, b) outer(a, b, paste, sep = ":"), margins)[seq_along(value)]
+}
+
+#' The statistic on the data as they are
+#' @param measure Result of [statistic_measurer()].
+#' @inheritParams resampling_units
+#' @inheritParams unit_rows
+#' @return A matrix with a named row for each element and a column for each part. Its attribute
+#'   `model` is the statistic's own value on the true values.
+#' @noRd
+measure_observed <- function(measure, sample, units) {
+  drawn <- lapply(unit_rows(units, seq_along(units$size)), `[`, order(units$rows))
+  values <- list()
+  for (part in names(boot_parts)) {
+    where <- boot_parts[[part]]
+    value <- tryCatch(measure(drawn, part), error = function(error) {
+      abort_rectify("statistic", "{.arg statistic} failed on {where}.", parent = error)
+    })
+    fault <- statistic_fault(value, values$true %||% value)
+    if (!is.null(fault)) {
+      abort_rectify("statistic", "On {where}, {.arg statistic} {fault}.")
+    }
+    values[[part]] <- value
+  }
+  count <- length(values$true)
+  if (count > most_coefficients) {
+    abort_rectify(
+      "limit",
+      "{.arg statistic} has {count} elements; the limit is {most_coefficients}."
+    )
+  }
+  warn_if_weights_unused(measure, drawn, sample, values$true)
+  terms <- element_names(values$true) %||% character(count)
+  unnamed <- is.na(terms) | !nzchar(terms)
+  terms[unnamed] <- paste0("statistic", if (count > 1L) which(unnamed))
+  structure(
+    matrix(as.double(unlist(values)), count, dimnames = list(make.unique(terms), names(values))),
+    model = values$true
+  )
+}
+
+#' @inheritParams measure_observed
+#' @param drawn Result of [unit_rows()].
+#' @param weighted The statistic on the labeled rows' true values.
+#' @noRd
+warn_if_weights_unused <- function(measure, drawn, sample, weighted) {
+  weights <- label_weights(sample)[sample$is_labeled]
+  if (max(weights) < 1.001 * min(weights)) {
+    return(invisible())
+  }
+  unweighted <- attempt(measure(drawn, "true", rep(1, length(sample$weights))))$value
+  if (identical(unweighted, weighted)) {
+    warn_rectify(
+      "weights",
+      c(
+        "{.arg statistic} gives the same value without its {.arg weights}.",
+        i = "If it does not use them, the estimate is biased. In a model formula, a column named \\
+             {.var weights} hides the argument."
+      )
+    )
+  }
+}
+
+#' Evaluate quietly
+#' @param expr Any expression.
+#' @return An environment with its `value` or the text of its `error`, and that of its last
+#'   `warning`.
+#' @noRd
+attempt <- function(expr) {
+  out <- new.env(parent = emptyenv())
+  withCallingHandlers(
+    tryCatch(out$value <- expr, error = function(error) out$error <- conditionMessage(error)),
+    warning = function(warning) {
+      out$warning <- conditionMessage(warning)
+      tryInvokeRestart("muffleWarning")
+    },
+    message = function(message) tryInvokeRestart("muffleMessage")
+  )
+  out
+}
+
+#' @inheritParams measure_observed
+#' @param observed Result of [measure_observed()].
+#' @param nboot Whole number.
+#' @return An array: the resamples that did not fail, by elements, by parts.
+#' @noRd
+measure_resamples <- function(measure, observed, units, nboot) {
+  model <- attr(observed, "model")
+  draws <- array(0, c(nboot, dim(observed)), c(list(NULL), dimnames(observed)))
+  faults <- warnings <- rep(NA_character_, nboot)
+  failed <- 0L
+  progress <- cli::cli_progress_bar("Resampling", total = nboot)
+  for (b in seq_len(nboot)) {
+    drawn <- unit_rows(units, draw_units(units))
+    result <- attempt(lapply(names(boot_parts), function(part) measure(drawn, part)))
+    fault <- if (is.null(result$error)) {
+      unlist(lapply(result$value, statistic_fault, model))[1L]
+    } else {
+      paste("said:", result$error)
+    }
+    if (is.null(fault)) {
+      draws[b, , ] <- as.double(unlist(result$value))
+      warnings[b] <- result$warning %||% NA
+    } else {
+      faults[b] <- fault
+      failed <- failed + 1L
+      if (failed > nboot / 10) abort_failing_resamples(failed, b, fault)
+    }
+    cli::cli_progress_update(id = progress)
+  }
+  warn_about_resamples(faults, warnings)
+  draws[is.na(faults), , , drop = FALSE]
+}
+
+#' @param failed,tried Whole numbers.
+#' @param fault String.
+#' @noRd
+abort_failing_resamples <- function(failed, tried, fault) {
+  abort_rectify(
+    "resamples",
+    c(
+      "{.arg statistic} failed in {failed} of {tried} resamples, too many to trust the rest.",
+      x = "In the last, it {fault}",
+      i = "A rare class or level is the usual cause. Merge it, or label more rows."
+    )
+  )
+}
+
+#' @param faults,warnings Character vectors with a message or `NA` for each resample.
+#' @noRd
+warn_about_resamples <- function(faults, warnings) {
+  total <- length(faults)
+  faults <- faults[!is.na(faults)]
+  warnings <- warnings[!is.na(warnings)]
+  if (length(faults)) {
+    warn_rectify(
+      "resamples",
+      c(
+        "{.arg statistic} failed in {length(faults)} of {total} resamples, which are left out.",
+        x = "In the first, it {faults[1]}",
+        i = "If those were the extreme ones, the intervals are too narrow."
+      )
+    )
+  }
+  if (length(warnings)) {
+    warn_rectify(
+      "statistic",
+      c(
+        "{.arg statistic} warned in {length(warnings)} of {total} resamples, which are kept.",
+        i = "In the first, it said: {warnings[1]}"
+      )
+    )
+  }
+}

@@ -1,0 +1,50 @@
+# Planned against simulated power. The effect is the mean detectable one, at power 0.8, of 200 pilots
+# (300 labeled rows and 3,000 unlabeled); it is then tested in simulated studies of n and N
+# rows. `pilot_sd` is how much one pilot's planned power varies.
+# Usage: Rscript bench/planning-power.R [replicates, 2000 by default]
+
+library(rectify)
+source("bench/planning-designs.R")
+replicates <- as.integer(c(commandArgs(TRUE), 2000)[1])
+options(rectify.threads = 1)
+
+cases <- list(
+  mean = list(planning_design(even, y - f ~ 1, "mean", c(mean = 0)), 100, 2000),
+  ols = list(planning_design(even, y - f ~ x, "ols", c(x = 1)), 600, 4000),
+  ols_few_unlabeled = list(planning_design(even, y - f ~ x, "ols", c(x = 1)), 600, 300),
+  ols_ppi = list(planning_design(even, y - f ~ x, "ols", c(x = 1), method = "ppi"), 600, 600),
+  logistic = list(planning_design(binary, y - f ~ x, "logistic", binary_slope), 600, 2000),
+  poisson_plusplus = list(
+    planning_design(counts, y - f ~ x, "poisson", c(x = 0.3), method = "ppi_plusplus"),
+    600,
+    2000
+  ),
+  median = list(planning_design(even, y - f ~ 1, "quantile", c(quantile = 0)), 600, 2000),
+  predicted_covariate = list(predicted_covariate, 600, 2000)
+)
+
+study <- function(design, n, unlabeled) {
+  design$fit(design$draw(n + unlabeled), seq_len(n + unlabeled) <= n)
+}
+
+compare_power <- function(design, n, unlabeled) {
+  set.seed(1)
+  truth <- design$truth
+  pilots <- replicate(200, study(design, 300, 3000), simplify = FALSE)
+  plan <- function(field, ...) {
+    vapply(pilots, function(fit) ipd_power(fit, n, unlabeled, design$term, ...)[[field]], 0)
+  }
+  effect <- mean(plan("effect", power = 0.8))
+  planned <- plan("power", effect = effect)
+  ends <- replicate(replicates, study(design, n, unlabeled)$ci[design$term, ])
+  data.frame(
+    n = n,
+    N = unlabeled,
+    planned = mean(planned),
+    simulated = mean(ends[1, ] > truth - effect),
+    pilot_sd = sd(planned),
+    width_ratio = mean(plan("width")) / mean(ends[2, ] - ends[1, ])
+  )
+}
+
+print(do.call(rbind, lapply(cases, function(case) do.call(compare_power, case))), digits = 3)
