@@ -39,6 +39,13 @@ abort_malformed <- function(field) {
   ))
 }
 
+#' Called from C when the system has no more memory to give
+#' @param bytes Number.
+#' @noRd
+abort_memory <- function(bytes) {
+  abort_rectify("memory", "Can't allocate another {signif(bytes / 1e9, 2)} GB of memory.")
+}
+
 #' @param package String naming a suggested package.
 #' @param purpose String that completes "is needed".
 #' @noRd
@@ -55,5 +62,5 @@ need_package <- function(package, purpose) {
 #' @param values Vector.
 #' @noRd
 first_few <- function(values) {
-  utils::head(values, 5L)
+  values[seq_len(min(length(values), 5L))]
 }

@@ -59,8 +59,10 @@ plain_column <- function(x) {
 #' @noRd
 evaluate_column <- function(expr, data, env, arg = "data") {
   used <- if (is.symbol(expr)) as.character(expr) else all.vars(expr)
-  present <- used[used %in% names(data)]
-  if (anyDuplicated(names(data)[names(data) %in% present])) {
+  available <- attr(data, "names")
+  present <- available[match(available, used, 0L) > 0L]
+  if (length(present) > 1L && anyDuplicated(present)) {
+    present <- unique(present[duplicated(present)])
     abort_rectify("column", "{.arg {arg}} has more than one column named {.var {present}}.")
   }
   value <- if (is.symbol(expr) && length(present)) {
@@ -68,8 +70,11 @@ evaluate_column <- function(expr, data, env, arg = "data") {
   } else {
     evaluate_expression(expr, lapply(.subset(data, present), plain_column), env, names(data), arg)
   }
-  value <- plain_column(if (is.data.frame(value)) as.matrix(value) else value)
   rows <- .row_names_info(data, 2L)
+  if (is.numeric(value) && is.null(attributes(value)) && length(value) == rows) {
+    return(value)
+  }
+  value <- plain_column(if (is.data.frame(value)) as.matrix(value) else value)
   if (!is.atomic(value) || is.complex(value) || is.raw(value) || NROW(value) != rows) {
     if (is.symbol(expr) && !length(present)) {
       abort_missing_columns(used, names(data), arg)

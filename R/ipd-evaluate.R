@@ -57,9 +57,9 @@ evaluate_together <- function(expr, data, other, env) {
 #' @noRd
 evaluate_other <- function(expr, other, data, env, arg = "unlabeled_data") {
   used <- all.vars(expr)
-  absent <- used[used %in% names(data) & !used %in% names(other)]
-  if (length(absent)) {
-    abort_missing_columns(absent, names(other), arg)
+  absent <- used[is.na(match(used, attr(other, "names")))]
+  if (length(absent) && any(absent %in% names(data))) {
+    abort_missing_columns(intersect(absent, names(data)), names(other), arg)
   }
   evaluate_column(expr, other, env, arg)
 }

@@ -23,7 +23,7 @@ ipd_problem <- function(study, options) {
 
   problem <- describe_labeled(study, options, labeled, y, samples$other)
   problem$expressions <- expressions
-  problem$tally <- rlang::env(emptyenv(), rows = 0, omitted = 0)
+  problem$tally <- list2env(list(rows = 0, omitted = 0), parent = emptyenv())
   unlabeled <- if (uses_predictions && !is_partitions(study$unlabeled)) {
     all_rows <- if (is.null(other)) rows$unlabeled else as.double(nrow(other))
     keep_usable_rows(samples$other %||% samples$data, all_rows, study, "unlabeled rows")

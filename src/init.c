@@ -3,28 +3,172 @@
 #include <R_ext/Visibility.h>
 
 #include "glue/glue.h"
+#include "glue/memory.h"
 
 SEXP ffi_sum_by_cell(SEXP data, SEXP factors, SEXP runtime);
+static SEXP run_ffi_sum_by_cell(void *data) {
+  SEXP *a = data;
+  return ffi_sum_by_cell(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_sum_by_cell(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_sum_by_cell, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_load_columns(SEXP columns, SEXP rows, SEXP runtime);
+static SEXP run_ffi_load_columns(void *data) {
+  SEXP *a = data;
+  return ffi_load_columns(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_load_columns(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_load_columns, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_finite_columns(SEXP columns, SEXP rows, SEXP runtime);
+static SEXP run_ffi_finite_columns(void *data) {
+  SEXP *a = data;
+  return ffi_finite_columns(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_finite_columns(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_finite_columns, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_fingerprint(SEXP columns, SEXP rows, SEXP runtime);
+static SEXP run_ffi_fingerprint(void *data) {
+  SEXP *a = data;
+  return ffi_fingerprint(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_fingerprint(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_fingerprint, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_distinct(SEXP x, SEXP within, SEXP runtime);
+static SEXP run_ffi_distinct(void *data) {
+  SEXP *a = data;
+  return ffi_distinct(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_distinct(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_distinct, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_ipd(SEXP data, SEXP options, SEXP runtime);
+static SEXP run_ffi_ipd(void *data) {
+  SEXP *a = data;
+  return ffi_ipd(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_ipd(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_ipd, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_ipd_predict(SEXP design, SEXP fit, SEXP runtime);
+static SEXP run_ffi_ipd_predict(void *data) {
+  SEXP *a = data;
+  return ffi_ipd_predict(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_ipd_predict(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_ipd_predict, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_mcboost(SEXP data, SEXP rule, SEXP settings, SEXP functions, SEXP runtime);
+static SEXP run_ffi_mcboost(void *data) {
+  SEXP *a = data;
+  return ffi_mcboost(a[0], a[1], a[2], a[3], a[4]);
+}
+static SEXP enter_ffi_mcboost(SEXP a0, SEXP a1, SEXP a2, SEXP a3, SEXP a4) {
+  return with_memory(run_ffi_mcboost, (SEXP[]){a0, a1, a2, a3, a4});
+}
+
 SEXP ffi_mcboost_predict(SEXP data, SEXP saved, SEXP runtime);
+static SEXP run_ffi_mcboost_predict(void *data) {
+  SEXP *a = data;
+  return ffi_mcboost_predict(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_mcboost_predict(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_mcboost_predict, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_sum_frame(SEXP source, SEXP request, SEXP runtime);
+static SEXP run_ffi_sum_frame(void *data) {
+  SEXP *a = data;
+  return ffi_sum_frame(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_sum_frame(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_sum_frame, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_variance_along(SEXP design, SEXP fit, SEXP runtime);
+static SEXP run_ffi_variance_along(void *data) {
+  SEXP *a = data;
+  return ffi_variance_along(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_variance_along(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_variance_along, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_learn_spread(SEXP pilot, SEXP pool_features, SEXP runtime);
+static SEXP run_ffi_learn_spread(void *data) {
+  SEXP *a = data;
+  return ffi_learn_spread(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_learn_spread(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_learn_spread, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_profile_numbers(SEXP input, SEXP runtime);
+static SEXP run_ffi_profile_numbers(void *data) {
+  SEXP *a = data;
+  return ffi_profile_numbers(a[0], a[1]);
+}
+static SEXP enter_ffi_profile_numbers(SEXP a0, SEXP a1) {
+  return with_memory(run_ffi_profile_numbers, (SEXP[]){a0, a1});
+}
+
 SEXP ffi_basis_multiply(SEXP spec, SEXP input, SEXP runtime);
+static SEXP run_ffi_basis_multiply(void *data) {
+  SEXP *a = data;
+  return ffi_basis_multiply(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_basis_multiply(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_basis_multiply, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_basis_cross_product(SEXP spec, SEXP input, SEXP runtime);
+static SEXP run_ffi_basis_cross_product(void *data) {
+  SEXP *a = data;
+  return ffi_basis_cross_product(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_basis_cross_product(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_basis_cross_product, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_basis_group_sums(SEXP spec, SEXP input, SEXP runtime);
+static SEXP run_ffi_basis_group_sums(void *data) {
+  SEXP *a = data;
+  return ffi_basis_group_sums(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_basis_group_sums(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_basis_group_sums, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_fit_correction(SEXP spec, SEXP input, SEXP runtime);
+static SEXP run_ffi_fit_correction(void *data) {
+  SEXP *a = data;
+  return ffi_fit_correction(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_fit_correction(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_fit_correction, (SEXP[]){a0, a1, a2});
+}
+
 SEXP ffi_fit_propensity(SEXP spec, SEXP input, SEXP runtime);
+static SEXP run_ffi_fit_propensity(void *data) {
+  SEXP *a = data;
+  return ffi_fit_propensity(a[0], a[1], a[2]);
+}
+static SEXP enter_ffi_fit_propensity(SEXP a0, SEXP a1, SEXP a2) {
+  return with_memory(run_ffi_fit_propensity, (SEXP[]){a0, a1, a2});
+}
 
 #define ROUTINE(name, arity)                                                                       \
-  { #name, (DL_FUNC)(void (*)(void))(name), arity }
+  { #name, (DL_FUNC)(void (*)(void))(enter_##name), arity }
 
 static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_sum_by_cell, 3),

@@ -12,20 +12,23 @@ make_variable <- function(name, values) {
 }
 
 write_makevars <- function() {
-  writeLines(c(
-    paste("#", banner),
-    "PKG_CPPFLAGS = -I. -DR_NO_REMAP -DSTRICT_R_HEADERS -DUSE_FC_LEN_T",
-    "PKG_CFLAGS = $(SHLIB_OPENMP_CFLAGS) $(C_VISIBILITY)",
-    "PKG_LIBS = $(SHLIB_OPENMP_CFLAGS) $(LAPACK_LIBS) $(BLAS_LIBS) $(FLIBS)\n",
-    make_variable("OBJECTS", sub("c$", "o", source_files("[.]c$"))),
-    make_variable("HEADERS", source_files("[.]h$")),
-    "all: $(SHLIB)\n",
-    "$(OBJECTS): $(HEADERS)\n",
-    "clean:\n\trm -f $(OBJECTS) $(SHLIB)"
-  ), "src/Makevars")
+  writeLines(
+    c(
+      paste("#", banner),
+      "PKG_CPPFLAGS = -I. -DR_NO_REMAP -DSTRICT_R_HEADERS -DUSE_FC_LEN_T",
+      "PKG_CFLAGS = $(SHLIB_OPENMP_CFLAGS) $(C_VISIBILITY)",
+      "PKG_LIBS = $(SHLIB_OPENMP_CFLAGS) $(LAPACK_LIBS) $(BLAS_LIBS) $(FLIBS)\n",
+      make_variable("OBJECTS", sub("c$", "o", source_files("[.]c$"))),
+      make_variable("HEADERS", source_files("[.]h$")),
+      "all: $(SHLIB)\n",
+      "$(OBJECTS): $(HEADERS)\n",
+      "clean:\n\trm -f $(OBJECTS) $(SHLIB)"
+    ),
+    "src/Makevars"
+  )
 }
 
-# Registers every function in src/glue whose name starts with ffi_.
+# Registers every function in src/glue whose name starts with ffi_, to run within with_memory().
 write_init <- function() {
   glue <- file.path("src", grep("^glue/", source_files("[.]c$"), value = TRUE))
   code <- paste(unlist(lapply(glue, readLines)), collapse = "\n")
@@ -33,21 +36,46 @@ write_init <- function() {
   signatures <- gsub("\\s+", " ", signatures[[1]])
   routines <- sub("SEXP (\\w+).*", "\\1", signatures)
   arity <- lengths(gregexpr("SEXP", signatures)) - 1L
-  writeLines(c(
-    paste("/*", banner, "*/"),
-    "#include <R_ext/Rdynload.h>\n#include <R_ext/Visibility.h>\n",
-    "#include \"glue/glue.h\"\n",
-    sprintf("%s;", signatures),
-    "\n#define ROUTINE(name, arity) {#name, (DL_FUNC)(void (*)(void))(name), arity}\n",
-    "static const R_CallMethodDef routines[] = {",
-    sprintf("ROUTINE(%s, %d),", routines, arity),
-    "{NULL, NULL, 0},\n};\n",
-    "attribute_visible void R_init_rectify(DllInfo *library) {",
-    "R_registerRoutines(library, NULL, routines, NULL, NULL);",
-    "R_useDynamicSymbols(library, FALSE);",
-    "R_forceSymbols(library, TRUE);",
-    "glue_remember_process();\n}"
-  ), "src/init.c")
+  each_argument <- function(form) {
+    vapply(arity, function(count) toString(sprintf(form, seq_len(count) - 1L)), "")
+  }
+  writeLines(
+    c(
+      paste("/*", banner, "*/"),
+      "#include <R_ext/Rdynload.h>\n#include <R_ext/Visibility.h>\n",
+      "#include \"glue/glue.h\"\n#include \"glue/memory.h\"\n",
+      paste0(
+        signatures,
+        ";\n",
+        "static SEXP run_",
+        routines,
+        "(void *data) { SEXP *a = data; return ",
+        routines,
+        "(",
+        each_argument("a[%d]"),
+        "); }\n",
+        "static SEXP enter_",
+        routines,
+        "(",
+        each_argument("SEXP a%d"),
+        ") { return with_memory(run_",
+        routines,
+        ", (SEXP[]){",
+        each_argument("a%d"),
+        "}); }\n"
+      ),
+      "#define ROUTINE(name, arity) {#name, (DL_FUNC)(void (*)(void))(enter_##name), arity}\n",
+      "static const R_CallMethodDef routines[] = {",
+      sprintf("ROUTINE(%s, %d),", routines, arity),
+      "{NULL, NULL, 0},\n};\n",
+      "attribute_visible void R_init_rectify(DllInfo *library) {",
+      "R_registerRoutines(library, NULL, routines, NULL, NULL);",
+      "R_useDynamicSymbols(library, FALSE);",
+      "R_forceSymbols(library, TRUE);",
+      "glue_remember_process();\n}"
+    ),
+    "src/init.c"
+  )
   stopifnot(system2("clang-format", c("-i", "src/init.c")) == 0L)
 }
 

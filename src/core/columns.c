@@ -14,6 +14,9 @@ static const double *read_variable(const variable *v, row_set rows, int first, i
   const bool is_run = !index || index[count - 1] - index[0] == count - 1;
   const int start = index ? index[0] - 1 : first;
   if (v->reals) {
+    /* With many columns there are more streams than the processor follows by itself. */
+    const int next = first + 2 * count <= rows.count ? count : 0;
+    for (int i = 0; i < next; i += 8) __builtin_prefetch(v->reals + start + count + i, 0, 2);
     if (is_run) return v->reals + start;
     for (int i = 0; i < count; i++) buffer[i] = v->reals[index[i] - 1];
     return buffer;

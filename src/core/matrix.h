@@ -3,9 +3,9 @@
 
 #include "core/context.h"
 
-/* Rows handled at a time: small enough for the cache, and not a power of two, so that a block's
+/* Rows handled at a time: whole tiles that fit the cache, and not a power of two, so that a block's
    columns fall in different cache sets. */
-enum { BLOCK_ROWS = 240 };
+enum { BLOCK_ROWS = 224 };
 
 /* A column-major view. Copying the struct never copies the values. */
 typedef struct {

@@ -7,7 +7,7 @@
 /* Applies one expression to whole vectors, then to the last few values. AT(x) reads an input. */
 #define ELEMENTWISE(expression)                                                                    \
   int i = 0;                                                                                       \
-  for (; i + LANES <= n; i += LANES) STORE(out + i, expression(LOAD));                             \
+  _Pragma("GCC unroll 4") for (; i <= n - LANES; i += LANES) STORE(out + i, expression(LOAD));     \
   for (; i < n; i++) out[i] = expression(*)
 
 /* Four running sums hide the latency of addition. */
@@ -71,6 +71,34 @@ KERNEL(vector_add_product, (int n, const double *x, const double *y, double *out
 #define PRODUCT(AT) PRODUCT_AT(AT, i)
 KERNEL(vector_multiply, (int n, const double *x, const double *y, double *out), (n, x, y, out)) {
   ELEMENTWISE(PRODUCT);
+}
+
+#define PRODUCT_LESS(AT) (PRODUCT_AT(AT, i) - factor * AT(z + i))
+KERNEL(vector_product_less,
+       (int n, const double *x, const double *y, double factor, const double *z, double *out),
+       (n, x, y, factor, z, out)) {
+  ELEMENTWISE(PRODUCT_LESS);
+}
+
+KERNEL(vector_moments, (int n, const double *x, double center, const double *weights, double *out),
+       (n, x, center, weights, out)) {
+  vector first[2] = {SPLAT(0.0), SPLAT(0.0)}, second[2] = {SPLAT(0.0), SPLAT(0.0)};
+  int i = 0;
+  for (; i <= n - 2 * LANES; i += 2 * LANES) {
+#pragma GCC unroll 2
+    for (size_t k = 0; k < 2; k++) {
+      const vector centered = LOAD(x + i + k * LANES) - center;
+      const vector weighted = centered * LOAD(weights + i + k * LANES);
+      first[k] += weighted;
+      second[k] += weighted * centered;
+    }
+  }
+  out[0] = SUM_LANES(first[0]) + SUM_LANES(first[1]);
+  out[1] = SUM_LANES(second[0]) + SUM_LANES(second[1]);
+  for (; i < n; i++) {
+    out[0] += weights[i] * (x[i] - center);
+    out[1] += weights[i] * (x[i] - center) * (x[i] - center);
+  }
 }
 
 #define DIFFERENCE(AT) (AT(x + i) - AT(y + i))

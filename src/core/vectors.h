@@ -5,6 +5,8 @@
 
 double vector_sum(int n, const double *x);
 double vector_dot(int n, const double *x, const double *y);
+/* The weighted sums of x - center and of its square, as out[0] and out[1]. */
+void vector_moments(int n, const double *x, double center, const double *weights, double *out);
 
 void vector_fill(int n, double value, double *out);
 /* out = (x - center) * scale */
@@ -14,6 +16,9 @@ void vector_add_scaled(int n, double factor, const double *x, double *out);
 /* out += x * y */
 void vector_add_product(int n, const double *x, const double *y, double *out);
 void vector_multiply(int n, const double *x, const double *y, double *out);
+/* out = x * y - factor * z */
+void vector_product_less(int n, const double *x, const double *y, double factor, const double *z,
+                         double *out);
 void vector_subtract(int n, const double *x, const double *y, double *out);
 void vector_clamp(int n, const double *x, double lower, double upper, double *out);
 

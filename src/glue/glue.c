@@ -4,35 +4,35 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <R_ext/Memory.h>
 #include <R_ext/Utils.h>
 
 #include "core/simd.h"
+#include "glue/memory.h"
 
 static long loading_process;
 
 void glue_remember_process(void) { loading_process = (long)getpid(); }
 
-static void *allocate_from_r(size_t count, size_t size) { return R_alloc(count, (int)size); }
-
 context glue_context(SEXP runtime) {
   simd_select(flag_field(runtime, "avx2"));
   /* OpenMP hangs in a forked child once the parent has used it. */
   const bool forked = (long)getpid() != loading_process;
-  return (context){.allocate = allocate_from_r,
-                   .mark = vmaxget,
-                   .release = vmaxset,
+  return (context){.allocate = memory_allocate,
+                   .mark = memory_mark,
+                   .release = memory_release,
                    .poll = R_CheckUserInterrupt,
                    .threads = forked ? 1 : int_field(runtime, "threads")};
 }
 
-void glue_malformed(const char *name) {
+void glue_raise(const char *signaller, SEXP argument) {
+  PROTECT(argument);
   SEXP namespace = PROTECT(R_FindNamespace(PROTECT(Rf_mkString("rectify"))));
-  SEXP call = PROTECT(Rf_lang2(Rf_install("abort_malformed"), PROTECT(Rf_mkString(name))));
-  Rf_eval(call, namespace);
+  Rf_eval(PROTECT(Rf_lang2(Rf_install(signaller), argument)), namespace);
   UNPROTECT(4);
-  Rf_error("malformed field");
+  Rf_error("%s() returned", signaller);
 }
+
+void glue_malformed(const char *name) { glue_raise("abort_malformed", Rf_mkString(name)); }
 
 static R_xlen_t field_position(SEXP list, const char *name) {
   if (TYPEOF(list) != VECSXP) glue_malformed(name);

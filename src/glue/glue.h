@@ -31,6 +31,9 @@ SEXP matrix_to_r(matrix m);
 /* Sets a field of a list made by Rf_mkNamed(). */
 void set_field(SEXP list, const char *name, SEXP value);
 
+/* Calls one of the package's R functions that signal an error. */
+__attribute__((noreturn)) void glue_raise(const char *signaller, SEXP argument);
+
 /* Raises a rectify_error that names the malformed field. */
 __attribute__((noreturn)) void glue_malformed(const char *name);
 

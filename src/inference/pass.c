@@ -52,12 +52,11 @@ size_t pass_length(const pass_request *request, const frame *layout) {
 }
 
 static void add_moments(matrix columns, const double *center, const double *weights, matrix out) {
-  double centered[BLOCK_ROWS], weighted[BLOCK_ROWS];
   for (int j = 0; j < columns.columns; j++) {
-    vector_affine(columns.rows, column_of(columns, j), center[j], 1, centered);
-    vector_multiply(columns.rows, centered, weights, weighted);
-    *cell(out, j, 0) += vector_sum(columns.rows, weighted);
-    *cell(out, j, 1) += vector_dot(columns.rows, weighted, centered);
+    double moments[2];
+    vector_moments(columns.rows, column_of(columns, j), center[j], weights, moments);
+    *cell(out, j, 0) += moments[0];
+    *cell(out, j, 1) += moments[1];
   }
 }
 
@@ -70,13 +69,16 @@ static void add_to_groups(matrix scores, const double *weights, const double *gr
   }
 }
 
-/* `scores` holds each row's weighted score, and is used up. */
-static void add_spread(const pass_job *job, matrix loaded, int first, matrix scores,
-                       const score_sums *out) {
+/* `residuals` are weighted; `scores` is scratch. */
+static void add_spread(const pass_job *job, matrix loaded, int first, matrix residuals,
+                       matrix scores, const score_sums *out) {
   const pass_request *request = job->request;
+  const matrix x = role_columns(job->source, loaded, ROLE_X);
   double *weights = role_columns(job->source, loaded, ROLE_WEIGHT).values;
   for (int j = 0; j < scores.columns; j++)
-    vector_add_scaled(scores.rows, -request->score_center.values[j], weights, column_of(scores, j));
+    vector_product_less(scores.rows, column_of(x, j % x.columns),
+                        column_of(residuals, j / x.columns), request->score_center.values[j],
+                        weights, column_of(scores, j));
   if (request->groups > 0) {
     const double *group = role_columns(job->source, loaded, ROLE_GROUP).values;
     add_to_groups(scores, weights, request->wants & WANT_ROWS ? NULL : group, first, out->groups);
@@ -129,11 +131,8 @@ static void add_score_block(const void *data, int first, int count, matrix scrat
   add_cross_product(model.x, residuals, false,
                     matrix_view(out.score.values, model.x.columns, outputs));
   matrix_add_scaled(-weight, request->score_center, out.score);
-  if (request->wants & WANT_SPREAD) {
-    const matrix scores = column_range(spare, 0, out.score.rows);
-    scores_into(model.x, residuals, scores);
-    add_spread(job, loaded, first, scores, &out);
-  }
+  if (request->wants & WANT_SPREAD)
+    add_spread(job, loaded, first, residuals, column_range(spare, 0, out.score.rows), &out);
 }
 
 static void add_histogram_block(const void *data, int first, int count, matrix scratch,
