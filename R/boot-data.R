@@ -151,7 +151,7 @@ check_boot_counts <- function(labeled, unlabeled, names) {
     abort_rectify(
       "few_labels",
       c(
-        "There {?is/are} {labeled} usable labeled row{?s}, and the bootstrap needs {fewest}.",
+        "The bootstrap needs {fewest} usable labeled rows, and has {labeled}.",
         i = "A labeled row has {.var {names}}, and a weight above zero."
       )
     )

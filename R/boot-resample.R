@@ -217,6 +217,7 @@ measure_observed <- function(measure, sample, units) {
       "{.arg statistic} has {count} elements; the limit is {most_coefficients}."
     )
   }
+  check_no_totals(measure, drawn, values$true)
   warn_if_weights_unused(measure, drawn, sample, values$true)
   terms <- element_names(values$true) %||% character(count)
   unnamed <- is.na(terms) | !nzchar(terms)
@@ -227,17 +228,38 @@ measure_observed <- function(measure, sample, units) {
   )
 }
 
+#' A total doubles when the rows do, so those of two samples can't be compared
 #' @inheritParams measure_observed
 #' @param drawn Result of [unit_rows()].
-#' @param weighted The statistic on the labeled rows' true values.
+#' @param value The statistic on the labeled rows' true values.
 #' @noRd
-warn_if_weights_unused <- function(measure, drawn, sample, weighted) {
+check_no_totals <- function(measure, drawn, value) {
+  twice <- list(rows = rep(drawn$rows, 2L), unit = c(drawn$unit, drawn$unit + max(drawn$unit)))
+  doubled <- attempt(measure(twice, "true"))$value
+  if (!is.null(statistic_fault(doubled, value))) {
+    return(invisible())
+  }
+  if (any(abs(doubled - 2 * value) < 1e-10 * abs(value) & abs(value) > 1e-12)) {
+    abort_rectify(
+      "statistic",
+      c(
+        "{.arg statistic} doubles when the rows do, as a total or a count does.",
+        i = "Return a mean or a share, and multiply the result by the number of rows."
+      )
+    )
+  }
+}
+
+#' @inheritParams check_no_totals
+#' @inheritParams measure_observed
+#' @noRd
+warn_if_weights_unused <- function(measure, drawn, sample, value) {
   weights <- label_weights(sample)[sample$is_labeled]
   if (max(weights) < 1.001 * min(weights)) {
     return(invisible())
   }
   unweighted <- attempt(measure(drawn, "true", rep(1, length(sample$weights))))$value
-  if (identical(unweighted, weighted)) {
+  if (identical(unweighted, value)) {
     warn_rectify(
       "weights",
       c(

@@ -219,7 +219,7 @@ warn_about_contrast <- function(imbalance, df) {
       c(
         "On the predictions, {.var {differing}} differ{?s/} between the labeled rows and all rows.",
         i = "The intervals hold only if rows were labeled at random, or with the probabilities in \\
-             {.arg label_prob}; and only for a statistic that does not grow with the number of rows."
+             {.arg label_prob}, and the statistic does not depend on the number of rows."
       )
     )
   }

@@ -1,4 +1,4 @@
-# Coverage of ipd_boot()'s 95% interval, and its width against the same bootstrap of the labels alone.
+# Coverage of ipd_boot()'s 95% interval, and its width against the labels alone.
 # Usage: Rscript bench/boot-coverage.R [replicates, 1000 by default] [design ...]
 
 library(rectify)

@@ -1,6 +1,7 @@
-# Planned against simulated power. The effect is the mean detectable one, at power 0.8, of 200 pilots
-# (300 labeled rows and 3,000 unlabeled); it is then tested in simulated studies of n and N
-# rows. `pilot_sd` is how much one pilot's planned power varies.
+# Planned against simulated power. 200 pilots (300 labeled rows and 3,000 unlabeled) each plan a
+# study of n and N rows, for their mean detectable effect at power 0.8; that effect is then tested
+# in simulated studies. `pilot_sd` is how much one pilot's planned power varies, and `width_ratio`
+# is the mean planned width over the mean simulated one.
 # Usage: Rscript bench/planning-power.R [replicates, 2000 by default]
 
 library(rectify)
