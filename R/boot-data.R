@@ -176,6 +176,13 @@ check_boot_counts <- function(labeled, unlabeled, names) {
 align_prediction <- function(data, name, prediction_name, is_labeled) {
   true <- data[[name]]
   prediction <- data[[prediction_name]]
+  if (NCOL(true) != NCOL(prediction)) {
+    abort_rectify(
+      "mismatch",
+      "{.var {prediction_name}} has {NCOL(prediction)} column{?s}, so it can't stand in for \\
+       {.var {name}}."
+    )
+  }
   is_text <- is_classes(as_values(true)) || is_classes(as_values(prediction))
   if (!is_text && !(is.logical(true) && !is.matrix(true) && all(prediction %in% 0:1))) {
     return(list(true = true, predicted = prediction))

@@ -120,7 +120,7 @@ ipd_boot <- function(
 #'   `labels_alone`, and `imbalance`, the contrast in its own standard errors.
 #' @noRd
 debias_draws <- function(observed, draws, lambda) {
-  part <- function(name) matrix(draws[,, name], nrow(draws))
+  part <- function(name) matrix(draws[, seq_len(nrow(observed)), name], nrow(draws))
   true <- part("true")
   contrasts <- part("all") - part("labeled")
   contrast <- observed[, "all"] - observed[, "labeled"]

@@ -114,6 +114,23 @@ Math.rectify_choice <- function(x, ...) {
   as.vector(NextMethod())
 }
 
+# dplyr and tibble combine these with other numbers, as numbers.
+# nolint start: object_name_linter, object_length_linter.
+
+#' @exportS3Method vctrs::vec_ptype2
+vec_ptype2.rectify_choice.double <- function(x, y, ...) double()
+
+#' @exportS3Method vctrs::vec_ptype2
+vec_ptype2.double.rectify_choice <- vec_ptype2.rectify_choice.double
+
+#' @exportS3Method vctrs::vec_ptype2
+vec_ptype2.rectify_choice.rectify_choice <- vec_ptype2.rectify_choice.double
+
+#' @exportS3Method vctrs::vec_cast
+vec_cast.double.rectify_choice <- function(x, to, ...) as.double(x)
+
+# nolint end
+
 #' @rdname ipd_choose
 #' @export
 print.rectify_choice <- function(x, ...) {

@@ -59,7 +59,7 @@ error_scales <- function(fit, pilot, pool, by) {
   )
   list(
     held_out = sqrt(factors$held_out * (known$expected / doubt + 1)),
-    pool = sqrt(factors$pool * (new$expected / doubt + 1))
+    pool = sqrt(factors$pool * pmin(new$expected / doubt + 1, 1e12))
   )
 }
 

@@ -29,8 +29,6 @@ read_pilot <- function(fit, term) {
       )
     )
   }
-  inflation <- max(fit$se[[position]]^2 / uncorrected, 1)
-  inflation_alone <- min(max(fit$labels_alone_se[[position]]^2 / sum(outcome^2), 1), inflation)
   weight <- pilot_weight(fit)
   list(
     term = name,
@@ -40,7 +38,7 @@ read_pilot <- function(fit, term) {
     mass = mass,
     direction = rows$bread[, position],
     weight = weight,
-    inflation = c(with_predictions = inflation, alone = inflation_alone),
+    correction = pilot_correction(fit, position, uncorrected, outcome, mass),
     n = fit$n,
     df = fit$df[[position]],
     spent = length(fit$covariates$names),
@@ -49,6 +47,24 @@ read_pilot <- function(fit, term) {
     alternative = fit$options$alternative,
     estimand = describe_estimand(fit)
   )
+}
+
+#' What the pilot's small-sample correction adds to each of the two moments
+#'
+#' It is a sum, so that predictions with no error in the pilot are not taken for perfect.
+#' @inheritParams read_pilot
+#' @param position Whole number; the coefficient's.
+#' @param uncorrected Number; its variance without the correction.
+#' @param outcome,mass Numeric vectors: each labeled row's contribution to the error through its
+#'   true values, and its weight.
+#' @noRd
+pilot_correction <- function(fit, position, uncorrected, outcome, mass) {
+  added <- max(fit$se[[position]]^2 - uncorrected, 0)
+  relative <- min(fit$labels_alone_se[[position]]^2 / sum(outcome^2) - 1, added / uncorrected)
+  to_outcome <- max(relative, 0) * sum(outcome^2 / mass)
+  share <- fit$N / (fit$n + fit$N)
+  left <- max(added / sum(mass^2) - (1 - share) * to_outcome, 0)
+  c(outcome = to_outcome, residual = if (share > 0) left / share else to_outcome)
 }
 
 #' @inheritParams read_pilot
@@ -140,8 +156,8 @@ planned_se <- function(pilot, n, unlabeled) {
     2 * change * moment(residual, pilot$predicted) +
     change^2 * moment(pilot$predicted, pilot$predicted)
   variance <- ((1 - share) * moment(pilot$outcome, pilot$outcome) + share * pmax(left, 0)) / n
-  correction <- unname(pilot$inflation[2L - (share > 0)]) - 1
-  sqrt(variance * (1 + correction * (1 + pilot$n / n) / 2))
+  correction <- (1 - share) * pilot$correction[["outcome"]] + share * pilot$correction[["residual"]]
+  sqrt(variance + correction * (1 + pilot$n / n) / (2 * n))
 }
 
 #' @inheritParams planned_se
@@ -211,7 +227,8 @@ labels_alone_count <- function(pilot, width) {
 #' @noRd
 describe_pilot <- function(pilot) {
   squares <- pilot$mass * (pilot$outcome - pilot$predicted)^2
-  error <- sqrt(sum((squares / sum(squares) - pilot$mass)^2)) / 2
+  added <- pilot$correction[["residual"]]
+  error <- sqrt(sum((squares - pilot$mass * sum(squares))^2) + added^2) / (sum(squares) + added) / 2
   list(
     opening = paste0(pilot$estimand, ": ", pilot$term),
     closing = paste0(

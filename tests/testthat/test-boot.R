@@ -193,6 +193,7 @@ test_that("bad input is refused by name", {
   gaps <- transform(d, f = replace(f, c(1, 100, 101), NA))
   expect_message(fit <- boot_y(mean_of_y, gaps, na_action = "na.omit"), "1 labeled and 2 unlabeled")
   expect_equal(nobs(fit), 197)
+  expect_error(boot_y(mean_of_y, within(d, f <- cbind(f, x))), class = "rectify_error_mismatch")
   expect_error(boot_y(mean_of_y, gaps), class = "rectify_error_missing")
   expect_snapshot(error = TRUE, {
     boot_y("mean", d)

@@ -83,6 +83,7 @@ test_that("the result behaves as plain numbers", {
   expect_output(print(p), "labelling 50 of 300 rows")
   expect_output(print(replace(p, 1, 1)), "[1] 1.0", fixed = TRUE)
   skip_if_not_installed("ggplot2")
+  expect_identical(vctrs::vec_c(1, p, p), c(1, plain, plain))
   expect_equal(range(ggplot2::layer_data(plot(p))$y), range(plain))
 })
 

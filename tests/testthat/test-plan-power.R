@@ -77,6 +77,14 @@ test_that("a pilot with unequal labelling probabilities plans for random labelli
   expect_equal(plan$se / sqrt(4 / 3 / 500), 1, tolerance = 0.03)
 })
 
+test_that("predictions that were right on every pilot row are not taken for perfect", {
+  set.seed(9)
+  d <- transform(planning_rows(5000, 100), y = y > 0, f = ifelse(is.na(y), f > 0, y > 0))
+  pilot <- ipd(y - f ~ 1, d, model = "mean")
+  expect_equal(ipd_power(pilot, 100)$se / pilot$se[[1]], 1, tolerance = 0.05)
+  expect_gt(ipd_power(pilot, 100, Inf)$se, 0.005)
+})
+
 test_that("partitions give the plan that rows in memory do", {
   set.seed(5)
   d <- planning_rows(600, 100)
