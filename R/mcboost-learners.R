@@ -187,7 +187,11 @@ fit_forest <- function(x, y, weights, description) {
     verbose = FALSE
   )
   model <- list(forest = forest$forest, missing = rule, classes = classes)
-  c(model, list(out_of_bag = every_class(forest$predictions, classes)))
+  # Levels are ordered by their mean outcome in all rows, so thin ones leak it out of the bag.
+  if (max(vapply(x, nlevels, 0L)) <= max(nrow(x) / 100, 10)) {
+    model$out_of_bag <- every_class(forest$predictions, classes)
+  }
+  model
 }
 
 #' @param model Result of [fit_forest()].

@@ -188,6 +188,12 @@ nobs.rectify_mcboost <- function(object, ...) {
   object$rows
 }
 
+#' @importFrom stats fitted
+#' @export
+fitted.rectify_mcboost <- function(object, ...) {
+  abort_rectify("argument", "A fit keeps no rows; use {.code predict(fit, data)}.")
+}
+
 #' @export
 print.rectify_mcboost <- function(x, ...) {
   writeLines(describe_mcboost(x))

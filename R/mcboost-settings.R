@@ -15,7 +15,7 @@ boost_settings <- function(
 ) {
   check_choice(update, "update", c("link", "additive", "multiplicative"))
   check_choice(sampling, "sampling", c("none", "split", "bootstrap"))
-  check_number(num_buckets, "num_buckets", 1, 1000, whole = TRUE)
+  check_number(num_buckets, "num_buckets", 1, 100, whole = TRUE)
   check_flag(rebucket, "rebucket")
   if (!rlang::is_bool(validation)) {
     check_number(validation, "validation", 2, 20, whole = TRUE)

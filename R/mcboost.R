@@ -13,7 +13,7 @@
 #' * `init`, a model fitted elsewhere. Calibrate it on rows that it was not fitted to: its errors
 #'   on its own rows are too small. (A ranger forest given its own rows is audited out of bag.)
 #' * `learner`, a model that is fitted here on the features and audited on its out-of-fold
-#'   predictions (out of bag, for a forest without weights or clusters).
+#'   predictions (for a forest, out of bag where that is as honest).
 #'
 #' @section The default:
 #' Each round takes a Newton step on the logit scale (for a continuous outcome, its own scale).
@@ -45,7 +45,7 @@
 #' model, predicting evaluates the fit's formula, so load fits only from sources that you trust.
 #'
 #' @section Limits:
-#' At least 10 rows; at most 2,000 features, 20 grouping variables and 100 classes.
+#' At least 10 rows; at most 2,000 features, 20 grouping variables, 100 classes and 100 buckets.
 #'
 #' @param formula `outcome - score ~ features`, or `outcome ~ features`. The outcome is binary
 #'   (0/1, logical or two classes, of which the second is modelled), continuous, or a factor or text

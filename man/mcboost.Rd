@@ -97,7 +97,7 @@ classes by name, or else taken in the classes' order.
 \item \code{init}, a model fitted elsewhere. Calibrate it on rows that it was not fitted to: its errors
 on its own rows are too small. (A ranger forest given its own rows is audited out of bag.)
 \item \code{learner}, a model that is fitted here on the features and audited on its out-of-fold
-predictions (out of bag, for a forest without weights or clusters).
+predictions (for a forest, out of bag where that is as honest).
 }
 }
 
@@ -140,7 +140,7 @@ model, predicting evaluates the fit's formula, so load fits only from sources th
 
 \section{Limits}{
 
-At least 10 rows; at most 2,000 features, 20 grouping variables and 100 classes.
+At least 10 rows; at most 2,000 features, 20 grouping variables, 100 classes and 100 buckets.
 }
 
 \examples{

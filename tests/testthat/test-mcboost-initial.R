@@ -69,6 +69,13 @@ test_that("learners take every outcome, missing values and new levels", {
   }
 })
 
+test_that("a factor of pure noise with thin levels does not flatter a forest", {
+  skip_if_not_installed("ranger")
+  set.seed(7)
+  d <- data.frame(y = rnorm(400), clinic = factor(sample(150, 400, TRUE)))
+  expect_gt(glance(mcboost(y ~ clinic, d, learner = "forest"))$loss_before, var(d$y))
+})
+
 test_that("faults in initial predictors and auditors are explained", {
   set.seed(6)
   d <- scored_rows(100)

@@ -36,6 +36,7 @@ test_that("a fit prints, and plots with any number of rounds", {
   fit <- mcboost(y - f ~ x, d, auditor = "groups", groups = ~region, max_iter = 1)
   expect_snapshot(summary(fit))
   expect_identical(nobs(fit), 2000L)
+  expect_error(fitted(fit), class = "rectify_error_argument")
 
   skip_if_not_installed("ggplot2")
   for (one in list(
