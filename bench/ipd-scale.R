@@ -1,0 +1,58 @@
+# ipd() on a million rows and 20 covariates: memory, factors, designs and growth; and multiPPI++ on
+# one verbal autopsy site, when RECTIFY_DATA_DIR holds the files.
+# Usage, from the package root, on an idle Linux machine: Rscript bench/ipd-scale.R
+
+library(rectify)
+source("bench/timing.R")
+
+set.seed(1)
+formula <- on_covariates(y - f, 20)
+d <- speed_rows(1e6, 20)[c(all.vars(formula), "labeled")]
+d$y[which(d$labeled)[-(1:1e4)]] <- NA
+d$labeled <- NULL
+tenth <- d[1:1e5, ]
+labeled <- d[!is.na(d$y), ]
+unlabeled <- d[is.na(d$y), ]
+designed <- transform(d, w = runif(1e6, 1, 3), id = sample(2e4, 1e6, TRUE))
+designed$s <- designed$id %% 50
+crossed <- y - f ~ x1 * a + x2 * b + x3 + x4
+factors <- transform(d, a = factor(sample(6, 1e6, TRUE)), b = sample(letters[1:4], 1e6, TRUE))
+
+extra_memory <- function(expr) {
+  gc()
+  reset_peak_memory()
+  before <- memory_field("VmRSS")
+  force(expr)
+  (memory_field("VmHWM") - before) / as.numeric(object.size(d))
+}
+
+measure <- function(method) {
+  time <- function(...) median_seconds(function() ipd(..., method = method))
+  plain <- time(formula, d)
+  c(
+    seconds = plain,
+    memory_stacked = extra_memory(ipd(formula, d, method = method)),
+    memory_separate = extra_memory(ipd(
+      formula,
+      labeled,
+      method = method,
+      unlabeled_data = unlabeled
+    )),
+    ten_times_the_rows = plain / time(formula, tenth),
+    design_over_plain = time(formula, designed, weights = "w", strata = "s", cluster = "id") /
+      plain,
+    factors_over_lm = time(crossed, factors) /
+      median_seconds(function() lm(update(crossed, f ~ .), factors))
+  )
+}
+print(signif(sapply(c("ppi_plusplus", "adaptive"), measure), 2))
+
+if (nzchar(Sys.getenv("RECTIFY_DATA_DIR"))) {
+  mexico <- subset(study_data("verbal_autopsy"), site == "mexico")
+  yardstick <- median_seconds(function() glm(cause == "external" ~ age, binomial, mexico))
+  mexico$cause[sample(1306, 1045)] <- NA
+  over_glm <- function(method) {
+    median_seconds(function() ipd(cause - gpt4 ~ age, mexico, method = method)) / yardstick
+  }
+  print(signif(rbind(autopsy_over_glm = sapply(c("ppi_plusplus", "adaptive"), over_glm)), 2))
+}

@@ -1,0 +1,231 @@
+# Times every exported function and result method, and every way of passing data, at a small and a
+# large size, as a multiple of a base-R yardstick on the same rows. `growth` is the time at the
+# large size over that at a tenth of it; n log n would give about 12.
+# Usage, from the package root, on an idle machine: Rscript bench/speed.R [pattern]
+
+library(rectify)
+source("bench/timing.R")
+
+# A case makes its inputs from a number of rows, and returns the call to time and its yardstick.
+cases <- list()
+add_case <- function(name, make, large = 5e5) cases[[name]] <<- list(make = make, large = large)
+
+# `prepare` may change `d`, and define what `run` needs, before the clock starts.
+ipd_case <- function(name, run, yardstick = lm(linear, d), prepare = NULL, large = 5e5) {
+  code <- as.list(match.call())
+  code$yardstick <- substitute(yardstick)
+  add_case(name, large = large, function(rows) {
+    scope <- list2env(list(d = speed_rows(rows), rows = rows), parent = globalenv())
+    eval(code$prepare, scope)
+    lapply(code[c("run", "yardstick")], function(expr) function() eval(expr, scope))
+  })
+}
+
+ols <- on_covariates(y - f)
+logistic <- on_covariates(event - chance)
+linear <- on_covariates(f)
+binary <- on_covariates(chance > 0.5)
+as_classes <- function(x, count) paste0("c", findInterval(x, qnorm(seq_len(count - 1) / count)))
+with_classes <- function(d, count) {
+  d$cause <- replace(as_classes(d$y / 1.25, count), !d$labeled, NA)
+  transform(d, guess = as_classes(f, count))
+}
+
+ipd_case("mean", ipd(y - f ~ 1, d, model = "mean"))
+ipd_case("quantile", ipd(y - f ~ 1, d, model = "quantile"))
+ipd_case("ols", ipd(ols, d))
+ipd_case("logistic", ipd(logistic, d), glm(binary, binomial, d))
+ipd_case(
+  "poisson",
+  ipd(on_covariates(count - rate), d, model = "poisson"),
+  glm(on_covariates(round(rate)), poisson, d)
+)
+ipd_case(
+  "5 classes",
+  ipd(cause - guess ~ x1 + x2, d),
+  glm(binary, binomial, d),
+  d <- with_classes(d, 5)
+)
+ipd_case(
+  "34 classes",
+  ipd(cause - guess ~ x3, d),
+  glm(binary, binomial, d),
+  d <- with_classes(d, 34)
+)
+ipd_case(
+  "34 class shares",
+  ipd(cause - guess ~ 1, d, model = "mean"),
+  prepare = d <- with_classes(d, 34)
+)
+for (method in c(
+  "classical",
+  "naive",
+  "ppi",
+  "ppi_plusplus",
+  "ppi_a",
+  "dsl",
+  "chen",
+  "pdc",
+  "pspa",
+  "postpi_analytic",
+  "postpi_boot"
+)) {
+  eval(bquote(ipd_case(.(method), ipd(ols, d, method = .(method)))))
+}
+
+ipd_case("separate frames", ipd(ols, l, unlabeled_data = u), prepare = {
+  l <- d[d$labeled, ]
+  u <- d[!d$labeled, ]
+})
+ipd_case("4 partitions in memory", ipd(ols, l, unlabeled_data = u), prepare = {
+  l <- d[d$labeled, ]
+  u <- partitions(split(d[!d$labeled, ], seq_len(sum(!d$labeled)) %% 4), identity)
+})
+ipd_case("tibble", ipd(ols, d), prepare = d <- tibble::as_tibble(d))
+ipd_case(
+  "label column as text",
+  ipd(ols, d, label = set),
+  prepare = d$set <- ifelse(d$labeled, "labeled", "unlabeled")
+)
+ipd_case(
+  "text columns",
+  ipd(cause - guess ~ x1 + a + b, d),
+  glm(chance > 0.5 ~ x1 + a + b, binomial, d),
+  {
+    d <- transform(with_classes(d, 2), a = as_classes(x2, 4), b = as_classes(x3, 3))
+  }
+)
+ipd_case("factors and interactions", ipd(y - f ~ x1 * a + x4 * b, d), lm(f ~ x1 * a + x4 * b, d), {
+  d <- transform(d, a = factor(as_classes(x2, 6)), b = factor(as_classes(x3, 4)))
+})
+ipd_case("many-level factor", ipd(y - f ~ x1 + a, d), lm(f ~ x1 + a, d), large = 2e5, {
+  d$a <- factor(sample(if (rows < 1e4) 30 else 200, rows, TRUE))
+  d$a[d$labeled] <- rep_len(levels(d$a), sum(d$labeled))
+})
+ipd_case(
+  "splines",
+  ipd(y - f ~ splines::ns(x1, 4) + poly(x2, 3), d),
+  lm(f ~ splines::ns(x1, 4) + poly(x2, 3), d)
+)
+ipd_case(
+  "200 covariates",
+  ipd(on_covariates(y - f, 200), d),
+  lm(on_covariates(f, 200), d),
+  d <- speed_rows(rows, 200),
+  2e5
+)
+ipd_case("3 predictions", ipd(on_covariates(y - f - chance - rate), d))
+ipd_case(
+  "predicted covariate",
+  ipd(ols, d, predicted = c(x1 = "guess")),
+  prepare = d$guess <- d$x1 + rnorm(rows)
+)
+ipd_case(
+  "weights, strata, clusters",
+  ipd(ols, d, weights = w, strata = s, cluster = id),
+  prepare = {
+    d <- transform(d, w = runif(rows, 1, 3), id = sample(rows / 20, rows, TRUE))
+    d$s <- d$id %% 10
+  }
+)
+ipd_case("survey design", ipd(ols, design), survey::svyglm(linear, design), large = 1e5, {
+  design <- survey::svydesign(
+    ~id,
+    weights = ~w,
+    data = transform(d, w = runif(rows, 1, 3), id = sample(100, rows, TRUE))
+  )
+})
+
+after_fit <- function(name, run, yardstick = lm(linear, d)) {
+  eval(substitute(ipd_case(name, run, yardstick, {
+    fit <- ipd(ols, d)
+    plain <- lm(linear, d)
+  })))
+}
+after_fit(
+  "ipd print, summary",
+  capture.output(print(fit), summary(fit)),
+  capture.output(print(plain), summary(plain))
+)
+after_fit(
+  "ipd tidy, glance, confint",
+  list(tidy(fit), glance(fit), confint(fit), vcov(fit)),
+  confint(plain)
+)
+after_fit("ipd predict", predict(fit, d, se.fit = TRUE), predict(plain, d, se.fit = TRUE))
+after_fit("ipd augment", augment(fit), predict(plain, d))
+after_fit("ipd plot", plot(fit))
+after_fit("ipd_compare", ipd_compare(ols, d))
+after_fit("ipd_power", ipd_power(fit, N = 1e5, term = "x1", effect = 0.05, power = 0.8))
+after_fit("ipd_budget", ipd_budget(fit, 1e4, 1, 0.01, "x1"))
+after_fit("ipd_choose", ipd_choose(fit, d, 200, "x1"))
+ipd_case(
+  "ipd_boot, 200 resamples",
+  ipd_boot(function(s) cor(s$x1, s$y), d, c(y = "f"), nboot = 200),
+  large = 1e5,
+  prepare = s <- d[c("x1", "f")],
+  {
+    replicate(200, cor(s[sample.int(rows, replace = TRUE), ]))
+  }
+)
+ipd_case("simdat", simdat(c(0.1, 0.1, 0.8) * rows))
+
+scored <- on_covariates(event - chance)
+after_boost <- function(name, run, yardstick = glm(binary, binomial, d)) {
+  eval(substitute(ipd_case(name, run, yardstick, large = 2e5, {
+    d <- transform(d, event = rbinom(rows, 1, plogis(f + (x3 > 1))), a = as_classes(x4, 4))
+    target <- transform(d, x1 = x1 + 0.3)
+    fit <- mcboost(scored, d, groups = ~a)
+  })))
+}
+after_boost("mcboost", mcboost(scored, d, groups = ~a))
+after_boost("mcboost predict", predict(fit, d))
+after_boost(
+  "mcboost summary, augment",
+  list(summary(fit, d), augment(fit, d), tidy(fit), glance(fit))
+)
+after_boost("mcboost plot", plot(fit))
+after_boost("audit_calibration", audit_calibration(scored, d, groups = ~a))
+after_boost("transport, saved fit", transport(fit, target, by = ~a))
+after_boost("transport, ipsw", transport(on_covariates(event), d, target, method = "ipsw"))
+after_boost("transport, doubly robust", transport(scored, d, target, method = "doubly_robust"))
+
+with_treatment <- quote({
+  d$treated <- rbinom(rows, 1, plogis(d$x1 / 2))
+  d$y <- d$f + d$treated * (1 + d$x2) + rnorm(rows)
+  fit <- multi_cate(on_covariates(y), d, treated, learner = "glm")
+})
+for (run in alist(
+  multi_cate(on_covariates(y), d, treated, learner = "glm"),
+  predict(fit, d),
+  transport(fit, d)
+)) {
+  name <- unique(c("multi_cate", as.character(run[[1]])))
+  eval(bquote(ipd_case(
+    .(paste(name, collapse = " ")),
+    .(run),
+    glm(binary, binomial, d),
+    .(with_treatment),
+    2e5
+  )))
+}
+
+time_case <- function(case) {
+  time_at <- function(rows, which = c("run", "yardstick")) {
+    set.seed(1)
+    suppressWarnings(vapply(case$make(rows)[which], median_seconds, 0))
+  }
+  small <- time_at(2000)
+  large <- time_at(case$large)
+  data.frame(
+    small_ms = 1000 * small[[1]],
+    small_ratio = small[[1]] / small[[2]],
+    rows = case$large,
+    large_ms = 1000 * large[[1]],
+    large_ratio = large[[1]] / large[[2]],
+    growth = large[[1]] / time_at(case$large / 10, "run")[[1]]
+  )
+}
+
+pattern <- c(commandArgs(trailingOnly = TRUE), ".")[1]
+print(signif(do.call(rbind, lapply(cases[grep(pattern, names(cases))], time_case)), 2), width = 120)
