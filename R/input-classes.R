@@ -20,8 +20,8 @@ trim_label <- function(labels) {
 #' @noRd
 class_key <- function(labels) {
   keys <- tolower(trim_label(labels))
-  keys[keys %in% "true"] <- "1"
-  keys[keys %in% "false"] <- "0"
+  keys[keys %in% c("true", "1.0")] <- "1"
+  keys[keys %in% c("false", "0.0")] <- "0"
   keys
 }
 
@@ -101,4 +101,18 @@ check_not_numbers <- function(labels, name) {
       )
     )
   }
+}
+
+#' The value label of each of a column's distinct values, or else the value itself
+#' @param labels Character vector from [distinct_labels()].
+#' @param x The column, from [evaluate_column()].
+#' @noRd
+apply_value_labels <- function(labels, x) {
+  named <- attr(x, "value_labels")
+  positions <- match(labels, as.character(named))
+  replace(
+    labels,
+    !is.na(positions),
+    trim_label(as.character(names(named)))[positions[!is.na(positions)]]
+  )
 }

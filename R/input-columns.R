@@ -55,7 +55,8 @@ plain_column <- function(x) {
 #' @param data Plain data frame.
 #' @param env Environment for names that are not columns.
 #' @param arg String; the name of the argument that holds `data`.
-#' @return A vector or matrix with one entry or row for each row of `data`.
+#' @return A vector or matrix with one entry or row for each row of `data`. A column read by haven
+#'   keeps its labels in the attribute `value_labels`.
 #' @noRd
 evaluate_column <- function(expr, data, env, arg = "data") {
   used <- if (is.symbol(expr)) as.character(expr) else all.vars(expr)
@@ -68,13 +69,21 @@ evaluate_column <- function(expr, data, env, arg = "data") {
   value <- if (is.symbol(expr) && length(present)) {
     .subset2(data, present)
   } else {
-    evaluate_expression(expr, lapply(.subset(data, present), plain_column), env, names(data), arg)
+    columns <- .subset(data, present)
+    if (!reads_value_labels(expr)) {
+      columns <- lapply(columns, plain_column)
+    }
+    evaluate_expression(expr, columns, env, names(data), arg)
   }
   rows <- .row_names_info(data, 2L)
   if (is.numeric(value) && is.null(attributes(value)) && length(value) == rows) {
     return(value)
   }
+  value_labels <- if (inherits(value, "haven_labelled")) attr(value, "labels", exact = TRUE)
   value <- plain_column(if (is.data.frame(value)) as.matrix(value) else value)
+  if (length(value_labels)) {
+    attr(value, "value_labels") <- value_labels
+  }
   if (!is.atomic(value) || is.complex(value) || is.raw(value) || NROW(value) != rows) {
     if (is.symbol(expr) && !length(present)) {
       abort_missing_columns(used, names(data), arg)
@@ -89,6 +98,12 @@ evaluate_column <- function(expr, data, env, arg = "data") {
     )
   }
   value
+}
+
+#' @inheritParams evaluate_column
+#' @noRd
+reads_value_labels <- function(expr) {
+  "as_factor" %in% all.names(expr)
 }
 
 #' @inheritParams evaluate_column
@@ -166,6 +181,16 @@ column_argument <- function(quosure, data, arg) {
     } else {
       abort_argument(value, arg, "a column, written as ~w, \"w\" or w")
     }
+  }
+  if (grepl("cluster|strata", arg) && rlang::is_call(expr, c("+", ":", "*", "/"))) {
+    abort_rectify(
+      "argument",
+      c(
+        "{.arg {arg}} takes one column, not {.code {expression_name(expr)}}.",
+        i = "For every combination of two columns, write {.code ~ interaction(a, b)}.",
+        i = "For sampling in stages, name the first stage."
+      )
+    )
   }
   list(expr = expr, env = env, name = expression_name(expr))
 }

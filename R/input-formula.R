@@ -11,6 +11,9 @@ split_formula <- function(formula) {
     )
   }
   outcome <- formula[[2L]]
+  if (is.call(outcome) && identical(outcome[[1L]], quote(`(`))) {
+    outcome <- outcome[[2L]]
+  }
   predictions <- list()
   while (is.call(outcome) && length(outcome) == 3L && identical(outcome[[1L]], quote(`-`))) {
     predictions <- c(list(outcome[[3L]]), predictions)

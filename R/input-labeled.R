@@ -69,7 +69,11 @@ read_label_column <- function(values, name) {
     training = 3L
   )
   distinct <- distinct_labels(values)
-  roles <- .subset(unname(meanings[class_key(distinct$labels)]), distinct$codes)
+  meaning <- meanings[class_key(apply_value_labels(distinct$labels, values))]
+  if (anyNA(meaning)) {
+    meaning <- meanings[class_key(distinct$labels)]
+  }
+  roles <- .subset(unname(meaning), distinct$codes)
   if (anyNA(roles)) {
     unknown <- first_few(unique(.subset(distinct$labels, distinct$codes)[is.na(roles)]))
     abort_rectify(

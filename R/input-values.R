@@ -134,3 +134,11 @@ check_same_type <- function(name, values, width, arg) {
     )
   }
 }
+
+#' Classes that all spell 0 or 1, as numbers; any others as they are
+#' @param values Classes.
+#' @noRd
+zero_one_numbers <- function(values) {
+  numbers <- match(class_key(values$labels), c("0", "1")) - 1L
+  if (anyNA(numbers[!is.na(values$labels)])) values else .subset(numbers, values$codes)
+}

@@ -179,6 +179,12 @@ covariate_columns <- function(covariates, values, rows, arg) {
   positions <- vector("list", length(values))
   for (k in seq_along(values)) {
     variable <- covariates$variables[[k]]
+    if (variable$width == 1L && is_classes(values[[k]])) {
+      values[[k]] <- zero_one_numbers(values[[k]])
+    }
+    if (variable$width == 0L && !is_classes(values[[k]]) && NCOL(values[[k]]) == 1L) {
+      values[[k]] <- as_values(values[[k]], as_classes = TRUE)
+    }
     check_same_type(names(values)[k], values[[k]], variable$width, arg)
     if (variable$width == 0L) {
       positions[[k]] <- level_positions(values[[k]], variable$levels, names(values)[k], rows)

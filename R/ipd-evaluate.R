@@ -32,28 +32,49 @@ frame_rows <- function(data, rows, columns = names(data)) {
 #' Evaluate a variable once over both samples, so that `x - mean(x)` means one thing
 #' @inheritParams fix_constants
 #' @param other Plain data frame of further rows, or `NULL`.
+#' @param arg String; the name of the argument that holds `other`.
 #' @return A list with the variable's values in `data` and in `other`.
 #' @noRd
-evaluate_together <- function(expr, data, other, env) {
+evaluate_together <- function(expr, data, other, env, arg = "unlabeled_data") {
   if (is.null(other)) {
     return(list(evaluate_column(expr, data, env), NULL))
   }
-  if (is.symbol(expr)) {
-    return(list(evaluate_column(expr, data, env), evaluate_other(expr, other, data, env)))
+  if (is.symbol(expr) || reads_value_labels(expr)) {
+    return(list(evaluate_column(expr, data, env), evaluate_other(expr, other, data, env, arg)))
   }
   used <- all.vars(expr)
   used <- used[used %in% names(data)]
   columns <- lapply(rlang::set_names(used), function(name) {
-    name <- as.symbol(name)
-    join_columns(evaluate_column(name, data, env), evaluate_other(name, other, data, env))
+    both <- evaluate_together(as.symbol(name), data, other, env, arg)
+    if (is.numeric(both[[1L]]) && !is.logical(both[[2L]])) {
+      check_same_type(name, as_values(both[[2L]]), NCOL(both[[1L]]), arg)
+    }
+    join_columns(both[[1L]], both[[2L]])
   })
-  both <- evaluate_column(expr, new_frame(columns, nrow(data) + nrow(other)), env)
+  both <- evaluate_column(expr, new_frame(columns, nrow(data) + nrow(other)), env, arg)
   list(in_rows(both, seq_len(nrow(data))), in_rows(both, nrow(data) + seq_len(nrow(other))))
+}
+
+#' A few rows that show each level of the columns that some calls use
+#'
+#' Rows read later are evaluated beneath these, so that `relevel(g, "b")` means what it meant here.
+#' @param expressions List of symbols and calls.
+#' @param data Plain data frame.
+#' @param rows Row set.
+#' @noRd
+level_examples <- function(expressions, data, rows) {
+  most_numbers <- 50L
+  used <- frame_rows(data, rows, unlist(lapply(Filter(is.call, expressions), all.vars)))
+  firsts <- lapply(used, function(x) {
+    first <- if (!is.matrix(x)) which(!duplicated(x))
+    if (!is.numeric(x) || length(first) <= most_numbers) first
+  })
+  chosen <- row_numbers(rows)[sort(unique(c(1L, unlist(firsts))))]
+  data[chosen, names(data) %in% unlist(lapply(expressions, all.vars)), drop = FALSE]
 }
 
 #' Evaluate a variable in a second data frame, which must have the columns that `data` supplied
 #' @inheritParams evaluate_together
-#' @param arg String; the name of the argument that holds `other`.
 #' @noRd
 evaluate_other <- function(expr, other, data, env, arg = "unlabeled_data") {
   used <- all.vars(expr)
@@ -87,7 +108,7 @@ join_columns <- function(first, second) {
 #' @param why String that completes "which is not possible".
 #' @noRd
 check_row_by_row <- function(expr, data, rows, env, why) {
-  if (!is.call(expr)) {
+  if (!is.call(expr) || reads_value_labels(expr)) {
     return(invisible())
   }
   used <- frame_rows(data, utils::head(row_numbers(rows), 1000L), all.vars(expr))

@@ -12,16 +12,10 @@ ipd_outcome_values <- function(study, model) {
       "The outcome {.var {expression_name(study$outcome)}} must be one column."
     )
   }
-  named <- if (is.symbol(study$outcome)) {
-    attr(.subset2(study$data, as.character(study$outcome)), "labels", TRUE)
-  }
-  if (length(named) && (is.null(model) || model %in% c("logistic", "multinomial"))) {
-    seen <- sort(unique(values))
-    if (length(seen) && all(seen %in% named) && !all(seen %in% 0:1)) {
-      classes <- as_values(values, as_classes = TRUE)
-      classes$names <- trim_label(names(named)[match(seen, named)])
-      return(classes)
-    }
+  named <- attr(values, "value_labels")
+  takes_classes <- is.null(model) || model %in% c("mean", "logistic", "multinomial")
+  if (length(named) && takes_classes && all(values %in% c(named, NA))) {
+    return(as_values(values, as_classes = TRUE))
   }
   as_values(values)
 }
@@ -163,7 +157,7 @@ class_outcome <- function(values, labeled, model, name) {
     classes = classes,
     outputs = outputs,
     is_numeric = is_zero_one,
-    shown = values$names[match(classes, values$labels)] %||% classes,
+    shown = apply_value_labels(classes, values$source),
     unlabeled_classes = if (model != "mean") unlabeled,
     columns = lookup_columns(values, indicators)
   )

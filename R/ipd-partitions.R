@@ -1,4 +1,4 @@
-#' What a worker needs to turn a partition into a sample; it holds no labeled rows
+#' What a worker needs to turn a partition into a sample; it holds only a few labeled rows
 #' @param study Result of [ipd_study()].
 #' @param expressions Result of [sample_expressions()].
 #' @param labeled The labeled sample.
@@ -20,7 +20,7 @@ partition_reader <- function(study, expressions, labeled) {
     study = list(
       columns = design,
       omits_missing = study$omits_missing,
-      data = rlang::rep_named(names(study$data), list(NULL)),
+      data = level_examples(c(in_formula, lapply(design, `[[`, "expr")), study$data, labeled$rows),
       env = portable_environment(in_formula, study$env, names(study$data)),
       covariates = expressions$covariates,
       predictions = expressions$predictions
@@ -47,7 +47,7 @@ portable_environment <- function(expressions, env, columns) {
 #' @param study The `study` of a result of [partition_reader()].
 #' @noRd
 partition_sample <- function(data, study) {
-  evaluate <- function(expr) evaluate_other(expr, data, study$data, study$env)
+  evaluate <- function(expr) evaluate_together(expr, study$data, data, study$env)[[2L]]
   sample <- new_sample(
     study,
     lapply(study$covariates, evaluate),

@@ -20,7 +20,6 @@
 #' head(augment(fit))
 #' @export
 predict.rectify_ipd <- function(object, newdata = NULL, type = "link", se.fit = FALSE, ...) {
-  # nolint
   check_no_dots(...)
   outcome <- check_ipd_fit(object, "object")$outcome
   has_classes <- object$model %in% c("logistic", "multinomial")
@@ -29,21 +28,22 @@ predict.rectify_ipd <- function(object, newdata = NULL, type = "link", se.fit = 
   if (se.fit && type == "class") {
     abort_rectify("option", "A predicted class has no {.arg se.fit}.")
   }
-  design <- ipd_design(object, newdata)
-  family <- if (type == "link") "gaussian" else outcome_families(outcome)$model_family
-  theta <- matrix(object$coefficients, ncol(design$x))
-  out <- .Call(
-    ffi_ipd_predict,
-    design,
-    list(theta = theta, covariance = if (se.fit) object$vcov, family = family),
-    native_runtime()
+  model <- list(
+    theta = matrix(object$coefficients, length(object$covariates$names)),
+    covariance = if (se.fit) object$vcov,
+    family = if (type == "link") "gaussian" else outcome_families(outcome)$model_family
   )
+  out <- bind_parts(lapply(design_parts(object, newdata), function(part) {
+    .Call(ffi_ipd_predict, part, model, native_runtime())
+  }))
   if (type == "class") {
     means <- if (ncol(out$fit) == 1L) cbind(1 - out$fit, out$fit) else out$fit
     return(factor(outcome$shown[max.col(means, "first")], outcome$shown))
   }
   shape <- function(values) {
-    values[is.nan(values)] <- NA
+    if (anyNA(values)) {
+      values[is.nan(values)] <- NA
+    }
     if (ncol(values) == 1L && object$model != "multinomial") {
       return(drop(values))
     }
@@ -55,7 +55,6 @@ predict.rectify_ipd <- function(object, newdata = NULL, type = "link", se.fit = 
 #' @rdname predict.rectify_ipd
 #' @export
 augment.rectify_ipd <- function(x, newdata = NULL, type.predict = "link", se_fit = FALSE, ...) {
-  # nolint
   fitted <- predict.rectify_ipd(x, newdata, type.predict, se_fit, ...)
   data <- if (is.null(newdata)) ipd_data(x) else as_plain_frame(newdata, "newdata")
   if (is.null(newdata)) {
@@ -112,28 +111,43 @@ ipd_data <- function(fit) {
 #' @param newdata Data frame, or `NULL` for the rows that the fit used.
 #' @noRd
 ipd_design <- function(fit, newdata = NULL) {
+  bind_parts(lapply(design_parts(fit, newdata), function(part) {
+    lapply(part[c("x", "offset")], function(set) {
+      .Call(ffi_load_columns, set, part$rows, native_runtime())
+    })
+  }))
+}
+
+#' @param parts List of one or two lists of matrices.
+#' @noRd
+bind_parts <- function(parts) {
+  Reduce(function(first, second) Map(rbind, first, second), parts)
+}
+
+#' For each data frame that holds some of the rows: its `rows`, and the native `x` and `offset`
+#' @inheritParams ipd_design
+#' @noRd
+design_parts <- function(fit, newdata) {
   study <- fit$study
-  load <- function(variables, rows, arg) {
-    columns <- covariate_columns(fit$covariates, lapply(variables, covariate_values), rows, arg)
-    lapply(columns, function(set) .Call(ffi_load_columns, set, rows, native_runtime()))
+  part <- function(both, k, rows, arg) {
+    values <- lapply(both, function(pair) covariate_values(pair[[k]]))
+    c(covariate_columns(fit$covariates, values, rows, arg), list(rows = rows))
   }
-  if (is.null(newdata)) {
-    rows <- used_rows(fit)
-    other <- if (length(rows$other)) study$unlabeled
-    for (name in setdiff(names(study$replacements), names(other))[!is.null(other)]) {
-      other[[name]] <- in_rows(study$data[[name]], rep(NA_integer_, nrow(other)))
-    }
-    both <- lapply(fit$variables, evaluate_together, study$data, other, study$env)
-    design <- load(lapply(both, `[[`, 1L), rows$data, "data")
-    if (is.null(other)) {
-      return(design)
-    }
-    return(Map(rbind, design, load(lapply(both, `[[`, 2L), rows$other, "unlabeled_data")))
+  if (!is.null(newdata)) {
+    newdata <- as_plain_frame(newdata, "newdata")
+    lapply(fit$variables, check_row_by_row, study$data, fit$labeled_rows, study$env, "in `newdata`")
+    examples <- level_examples(fit$variables, study$data, fit$labeled_rows)
+    both <- lapply(fit$variables, evaluate_together, examples, newdata, study$env, "newdata")
+    return(list(part(both, 2L, as.double(nrow(newdata)), "newdata")))
   }
-  newdata <- as_plain_frame(newdata, "newdata")
-  variables <- lapply(fit$variables, function(expr) {
-    check_row_by_row(expr, study$data, fit$labeled_rows, study$env, "in `newdata`")
-    evaluate_other(expr, newdata, study$data, study$env, "newdata")
-  })
-  load(variables, as.double(nrow(newdata)), "newdata")
+  rows <- used_rows(fit)
+  other <- if (length(rows$other)) study$unlabeled
+  for (name in setdiff(names(study$replacements), names(other))[!is.null(other)]) {
+    other[[name]] <- in_rows(study$data[[name]], rep(NA_integer_, nrow(other)))
+  }
+  both <- lapply(fit$variables, evaluate_together, study$data, other, study$env)
+  c(
+    list(part(both, 1L, rows$data, "data")),
+    if (!is.null(other)) list(part(both, 2L, rows$other, "unlabeled_data"))
+  )
 }

@@ -20,12 +20,37 @@ describe_prediction <- function(values, name, labeled, outcome) {
   description
 }
 
+#' A prediction as classes. It goes by its value labels when the outcome has any of them, since two
+#' columns need not code them alike.
+#' @inheritParams describe_prediction
+#' @noRd
+predicted_classes <- function(values, outcome) {
+  if (is_classes(values)) {
+    return(values)
+  }
+  classes <- as_values(values, as_classes = TRUE)
+  if (shares_value_labels(values, outcome)) {
+    classes$labels <- apply_value_labels(classes$labels, values)
+  }
+  classes
+}
+
+#' @inheritParams describe_prediction
+#' @noRd
+shares_value_labels <- function(values, outcome) {
+  named <- names(attr(values, "value_labels"))
+  !is.null(named) && !all(is.na(match_outcome(trim_label(named), outcome)))
+}
+
 #' Are these numbers the codes of classes?
 #' @inheritParams describe_prediction
 #' @noRd
 holds_class_codes <- function(values, labeled, outcome) {
   if (is_classes(values) || NCOL(values) > 1L || is.null(outcome$classes)) {
     return(FALSE)
+  }
+  if (shares_value_labels(values, outcome)) {
+    return(TRUE)
   }
   if (outcome$is_numeric && outcome$model != "multinomial") {
     return(FALSE)
@@ -44,7 +69,8 @@ describe_score <- function(f, outcome) {
   } else if (needs_probability && (min(f) < 0 || max(f) > 1)) {
     paste0("runs from ", signif(min(f), 3L), " to ", signif(max(f), 3L), ", so is no probability")
   }
-  list(width = 1L, mismatch = mismatch)
+  is_probability <- needs_probability && is.null(mismatch)
+  list(width = 1L, mismatch = mismatch, probabilities_seen = if (is_probability) length(f))
 }
 
 #' @inheritParams describe_prediction
@@ -66,15 +92,29 @@ describe_predicted_classes <- function(values, name, labeled, outcome) {
   quoted <- function(x) paste0("\"", first_few(x), "\"", collapse = ", ")
   mismatch <- if (is.null(outcome$classes)) {
     paste0("holds classes (", quoted(used), "), where the outcome is a number")
-  } else if (!any(matched)) {
+  } else if (!any(matched) || is_shifted_coding(used, outcome$classes)) {
     paste0("holds ", quoted(used), ", where the outcome has ", quoted(outcome$shown))
   }
   list(
     width = 0L,
     levels = levels,
     mismatch = mismatch,
-    abstentions = if (any(matched)) used[!matched]
+    abstentions = if (is.null(mismatch)) used[!matched]
   )
+}
+
+#' Do two sets of codes count from different origins, as 0, 1, 2 and 1, 2, 3 do?
+#' @param codes,other Character vectors.
+#' @noRd
+is_shifted_coding <- function(codes, other) {
+  numbers <- lapply(list(codes, other), function(x) {
+    sort(suppressWarnings(as.numeric(class_key(x))))
+  })
+  if (any(lengths(numbers) != length(other))) {
+    return(FALSE)
+  }
+  shifts <- unique(numbers[[1L]] - numbers[[2L]])
+  length(shifts) == 1L && shifts != 0
 }
 
 #' Positions among the outcome's classes, which may go by their codes or by their value labels
@@ -146,6 +186,37 @@ check_prediction <- function(prediction, values, outcome, method) {
       )
     )
   }
+}
+
+#' A prediction's values in any data frame, as the type that the labeled rows gave it
+#' @inheritParams prediction_columns
+#' @param rows Row set.
+#' @noRd
+conform_prediction <- function(prediction, values, rows, outcome, recalibrates) {
+  if (prediction$width == 0L) {
+    return(predicted_classes(values, outcome))
+  }
+  if (is_classes(values)) {
+    return(zero_one_numbers(values))
+  }
+  seen <- prediction$probabilities_seen
+  if (!is.null(seen) && !isTRUE(min(values) >= 0 && max(values) <= 1)) {
+    f <- in_rows(values, rows)
+    outside <- f[f < 0 | f > 1]
+    # A score may stray, but hardly this often when no labeled one did.
+    is_too_often <- seen * log1p(-length(outside) / length(f)) < log(1e-8)
+    if (length(outside) && (!recalibrates || is_too_often)) {
+      abort_rectify(
+        "mismatch",
+        c(
+          "{.var {prediction$name}} is a probability in the labeled rows, but lies outside 0 to \\
+           1 in {length(outside)} unlabeled row{?s}.",
+          i = "One such value is {outside[1]}. Put all rows on one scale."
+        )
+      )
+    }
+  }
+  values
 }
 
 #' One prediction's native columns, by role

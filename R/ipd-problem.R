@@ -122,7 +122,7 @@ describe_labeled <- function(study, options, labeled, y, other) {
   predictions <- lapply(seq_along(labeled$predictions), function(k) {
     values <- labeled$predictions[[k]]
     if (holds_class_codes(values, rows, outcome)) {
-      values <- as_values(values, as_classes = TRUE)
+      values <- predicted_classes(values, outcome)
     }
     prediction <- describe_prediction(values, names(labeled$predictions)[k], rows, outcome)
     check_prediction(prediction, list(values, other$predictions[[k]]), outcome, options$method)

@@ -133,10 +133,13 @@ native_frame <- function(sample, recipe) {
   covariates <- covariate_columns(recipe$covariates, sample$covariates, sample$rows, sample$arg)
   predictions <- lapply(seq_along(recipe$predictions), function(k) {
     prediction <- recipe$predictions[[k]]
-    values <- sample$predictions[[k]]
-    if (prediction$width == 0L && !is_classes(values)) {
-      values <- as_values(values, as_classes = TRUE)
-    }
+    values <- conform_prediction(
+      prediction,
+      sample$predictions[[k]],
+      sample$rows,
+      recipe$outcome,
+      recipe$recalibrates
+    )
     prediction_columns(prediction, values, recipe$outcome, recipe$recalibrates, sample$arg)
   })
   gather <- function(role) unlist(lapply(predictions, `[[`, role), FALSE, FALSE)

@@ -7,6 +7,7 @@
 ipd_study <- function(formula, data, unlabeled_data, columns, predicted, intercept, na_action) {
   parts <- split_formula(formula)
   check_flag(intercept, "intercept")
+  check_no_random_effects(parts$covariates)
   survey <- if (!missing(data) && is_survey_input(data)) data
   data <- if (is.null(survey)) as_plain_frame(data) else survey_variables(survey)
   if (!is.null(unlabeled_data) && !is_partitions(unlabeled_data)) {
@@ -130,4 +131,23 @@ check_predictions_named <- function(study) {
       "{.arg formula} names {count} predictions; the limit is {most_predictions}."
     )
   }
+}
+
+#' @param expr Symbol or call; the right side of a formula, or a part of it.
+#' @noRd
+check_no_random_effects <- function(expr) {
+  if (!is.call(expr) || !"|" %in% all.names(expr)) {
+    return(invisible())
+  }
+  if (rlang::is_call(expr, "|")) {
+    abort_rectify(
+      "formula",
+      c(
+        "{.arg formula} can't have the grouping term {.code {expression_name(expr)}}.",
+        i = "For dependent rows use {.arg cluster}, and for a mixed model {.fn ipd_boot}.",
+        i = "For a logical or, wrap it in {.fn I}."
+      )
+    )
+  }
+  if (rlang::is_call(expr, c("+", "("))) lapply(as.list(expr)[-1L], check_no_random_effects)
 }

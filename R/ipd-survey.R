@@ -73,6 +73,10 @@ solve_ipd_on_survey <- function(problem, options, design) {
     result <- solve_ipd(problem, options, by_row = TRUE, variance_ratio = effect)
   } else {
     enlargement <- ifelse(uncorrected > 0, sqrt(diag(result$covariance) / uncorrected), 1)
+    # A jackknife has allowed for leverage and tuning already.
+    if (!is.null(replicates) && startsWith(design$type, "JK")) {
+      enlargement[effect > 0] <- 1
+    }
     result$covariance <- covariance * tcrossprod(enlargement)
   }
   result$labels_alone <- survey_labels_alone(result, problem, options, design)

@@ -28,7 +28,7 @@ binary <- on_covariates(chance > 0.5)
 as_classes <- function(x, count) paste0("c", findInterval(x, qnorm(seq_len(count - 1) / count)))
 with_classes <- function(d, count) {
   d$cause <- replace(as_classes(d$y / 1.25, count), !d$labeled, NA)
-  transform(d, guess = as_classes(f, count))
+  cbind(d, guess = as_classes(d$f, count))
 }
 
 ipd_case("mean", ipd(y - f ~ 1, d, model = "mean"))

@@ -166,6 +166,12 @@ KERNEL(vector_clamp, (int n, const double *x, double lower, double upper, double
   LANEWISE(clamp_lanes(&v, lower, upper));
 }
 
+KERNEL(vector_ramp, (int n, const double *x, double from, double to, double *out),
+       (n, x, from, to, out)) {
+  const double slope = 1 / (to - from);
+  LANEWISE(v = (v - from) * slope; clamp_lanes(&v, 0, 1));
+}
+
 KERNEL(vector_exp, (int n, const double *x, double *out), (n, x, out)) { LANEWISE(exp_lanes(&v)); }
 
 KERNEL(vector_log, (int n, const double *x, double *out), (n, x, out)) { LANEWISE(log_lanes(&v)); }

@@ -21,6 +21,8 @@ void vector_product_less(int n, const double *x, const double *y, double factor,
                          double *out);
 void vector_subtract(int n, const double *x, const double *y, double *out);
 void vector_clamp(int n, const double *x, double lower, double upper, double *out);
+/* Rises in a straight line from 0 at `from` to 1 at `to`, and is flat beyond them. */
+void vector_ramp(int n, const double *x, double from, double to, double *out);
 
 /* Within two units in the last place; arguments are clamped to [-700, 700]. */
 void vector_exp(int n, const double *x, double *out);

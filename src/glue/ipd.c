@@ -4,11 +4,10 @@
 #include "core/vectors.h"
 #include "glue/frame.h"
 #include "glue/ipd_rows.h"
-#include "inference/fitted.h"
 #include "inference/units.h"
 #include "method/estimate.h"
 
-static int random_index(int count) { return (int)R_unif_index(count); }
+static int random_index(int count) { return min_int((int)(unif_rand() * count), count - 1); }
 
 static double upper_t_quantile(double tail, double df) { return Rf_qt(tail, df, FALSE, FALSE); }
 
@@ -105,24 +104,4 @@ SEXP ffi_ipd(SEXP data, SEXP options, SEXP runtime) {
   if (input.options.resamples > 0) PutRNGstate();
   if (status != FIT_OK) return failure_to_r(&p, status);
   return estimate_to_r(&p, &fit, flag_field(options, "by_row"));
-}
-
-SEXP ffi_ipd_predict(SEXP design, SEXP fit, SEXP runtime) {
-  const context ctx = glue_context(runtime);
-  const regression model = {.family = find_family(string_field(fit, "family")),
-                            .x = matrix_from_r(list_field(design, "x")),
-                            .offset = matrix_from_r(list_field(design, "offset"))};
-  const matrix theta = matrix_from_r(list_field(fit, "theta"));
-  if (!model.family || theta.rows != model.x.columns || theta.columns == 0)
-    glue_malformed("coefficients");
-  SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"fit", "se", ""}));
-  set_field(out, "fit", matrix_to_r(means_of_all_classes(&ctx, &model, theta)));
-  if (!Rf_isNull(list_field(fit, "covariance"))) {
-    const matrix covariance = matrix_from_r(list_field(fit, "covariance"));
-    if (covariance.rows != theta.rows * theta.columns || covariance.columns != covariance.rows)
-      glue_malformed("vcov");
-    set_field(out, "se", matrix_to_r(errors_of_means(&ctx, &model, theta, covariance)));
-  }
-  UNPROTECT(1);
-  return out;
 }

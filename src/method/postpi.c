@@ -85,19 +85,23 @@ static void test_dependence(const problem *p, const regression *relation, matrix
   out->dependence_df = (p->truth.x.columns - (p->input->intercept >= 0)) * theta.columns;
 }
 
-/* Adds one simulated outcome for row i to `sums`. */
-static void draw_outcome(const problem *p, matrix means, int i, double noise, matrix sums) {
+/* The mean of `count` simulated outcomes for row i. */
+static void draw_outcomes(const problem *p, matrix means, int i, double count, double noise,
+                          matrix out) {
   const random_source *random = &p->input->options.random;
-  if (!p->truth.family->is_bounded) {
+  const family *model = p->truth.family;
+  if (!model->is_bounded) {
     const double mean = means.values[i];
-    sums.values[i] +=
-        p->truth.family->is_linear ? mean + noise * random->normal() : random->poisson(mean);
+    out.values[i] = model->is_linear ? mean + noise * random->normal() / sqrt(count)
+                                     : random->poisson(count * mean) / count;
     return;
   }
-  double left = random->uniform();
-  for (int k = 0; k < means.columns && left >= 0; k++) {
-    left -= *cell(means, i, k);
-    *cell(sums, i, k) += left < 0;
+  for (int draw = 0; draw < (int)count; draw++) {
+    double left = random->uniform();
+    for (int k = 0; k < means.columns && left >= 0; k++) {
+      left -= *cell(means, i, k);
+      *cell(out, i, k) += (left < 0) / count;
+    }
   }
 }
 
@@ -126,13 +130,9 @@ static bool resample_once(const problem *p, const bootstrap *b, matrix theta) {
   regression simulated = b->unlabeled;
   simulated.y = new_matrix(ctx, rows, means.columns);
   double *counts = new_doubles(ctx, (size_t)rows);
-  for (int draw = 0; draw < rows; draw++) {
-    const int i = random->index(rows);
-    counts[i]++;
-    draw_outcome(p, means, i, noise, simulated.y);
-  }
-  for (int k = 0; k < means.columns; k++)
-    for (int i = 0; i < rows; i++) *cell(simulated.y, i, k) /= fmax(counts[i], 1);
+  for (int draw = 0; draw < rows; draw++) counts[random->index(rows)]++;
+  for (int i = 0; i < rows; i++)
+    if (counts[i] > 0) draw_outcomes(p, means, i, counts[i], noise, simulated.y);
   vector_multiply(rows, b->unlabeled_weights, counts, counts);
   matrix_assign(p->pilot, theta);
   const fit_settings settings = {.weights = counts, .metric = p->metric, .tolerance = 1e-5};

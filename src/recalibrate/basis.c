@@ -61,11 +61,8 @@ void expand_basis(const basis *b, const frame *layout, matrix loaded, matrix out
   for (int s = 0; s < scores.columns; s++) {
     const double *knots = column_of(b->knots, s);
     apply_link(column_of(b->scales, s), n, column_of(scores, s), values);
-    for (int k = 0; k + 1 < knot_count(b, s); k++) {
-      double *ramp = column_of(out, next++);
-      vector_affine(n, values, knots[k], 1 / (knots[k + 1] - knots[k]), ramp);
-      vector_clamp(n, ramp, 0, 1, ramp);
-    }
+    for (int k = 0; k + 1 < knot_count(b, s); k++)
+      vector_ramp(n, values, knots[k], knots[k + 1], column_of(out, next++));
   }
   for (int k = 0; k < b->modifiers.columns; k++, next += x.columns) {
     const matrix modifier = column_range(b->modifiers, k, 1);

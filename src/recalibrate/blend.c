@@ -136,6 +136,18 @@ static matrix blend_labeled(const problem *p, const candidate *candidates, matri
   return blend;
 }
 
+/* Linear recalibrations add up to one, which spares every pass the others. */
+static void add_learned(matrix coefficients, double share, predictor *out) {
+  const bool merges = out->outcome_family->is_linear;
+  if (!merges || out->learned_shares.rows == 0) {
+    out->learned_shares.values[out->learned_shares.rows++] = merges ? 1 : share;
+    out->coefficients.columns += coefficients.columns;
+  }
+  const int first = out->coefficients.columns - coefficients.columns;
+  matrix_add_scaled(merges ? share : 1, coefficients,
+                    column_range(out->coefficients, first, coefficients.columns));
+}
+
 void recalibrate(problem *p, matrix reference) {
   const context *ctx = p->ctx;
   const int direct = p->input->predictions, units = unit_count(p);
@@ -160,10 +172,7 @@ void recalibrate(problem *p, matrix reference) {
     if (c < direct) {
       out->direct_shares.values[c] = share;
     } else if (share > 1e-14) {
-      out->learned_shares.values[out->learned_shares.rows++] = share;
-      matrix_assign(learned[c - direct].coefficients,
-                    column_range(out->coefficients, out->coefficients.columns, classes));
-      out->coefficients.columns += classes;
+      add_learned(learned[c - direct].coefficients, share, out);
     }
   }
 }

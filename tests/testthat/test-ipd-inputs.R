@@ -266,3 +266,61 @@ test_that("input past a limit is refused at once", {
   expect_refused(fit_rows(id - f ~ x, d), "limit", "classes")
   expect_refused(fit_rows(y - f ~ factor(cluster) * cut(x, 30) * g, d), "limit", "coefficients")
 })
+
+test_that("value labels are matched by label, however each column codes them", {
+  skip_if_not_installed("haven")
+  d <- ipd_rows()
+  encode <- function(x, labels) {
+    haven::labelled(match(x, labels), setNames(seq_along(labels), labels))
+  }
+  stata <- transform(
+    d,
+    grade = encode(grade, c("low", "mid", "top")),
+    grade_hat = encode(grade_hat, c("top", "low", "mid")),
+    event = haven::labelled(event, c(no = 0L, yes = 1L)),
+    call = encode(c("no", "yes")[call + 1], c("no", "yes")),
+    g = encode(g, c("a", "b", "c")),
+    labeled = haven::labelled(1 * !labeled, c(labeled = 0, unlabeled = 1))
+  )
+  for (method in c("adaptive", "ppi")) {
+    expect_same_fit(
+      fit_model("multinomial", stata, method = method),
+      fit_model("multinomial", d, method = method)
+    )
+    expect_same_fit(
+      fit_rows(event - call ~ x, stata, method = method),
+      fit_rows(event - call ~ x, d, method = method)
+    )
+  }
+  expect_named(coef(fit_rows(grade - grade_hat ~ 1, stata, model = "mean")), c("low", "mid", "top"))
+  fit <- fit_rows(y - f ~ haven::as_factor(g), stata)
+  expect_match(names(coef(fit))[2], "b$")
+  expect_equal(predict(fit, stata[1:3, ]), predict(fit)[1:3])
+})
+
+test_that("codes from another origin, and probabilities on two scales, are not taken as they are", {
+  d <- ipd_rows()
+  expect_refused(
+    fit_rows(I(event + 1) - call ~ x, d, model = "logistic", method = "ppi"),
+    "mismatch"
+  )
+  percent <- transform(d, chance = ifelse(labeled, chance, 100 * chance))
+  expect_refused(fit_model("logistic", percent), "mismatch", "one scale")
+  d$chance[900] <- 99
+  expect_refused(fit_model("logistic", d, method = "ppi"), "mismatch", "99")
+})
+
+test_that("zeros and ones may be typed differently in the two data frames", {
+  d <- transform(ipd_rows(), flag = 1 * (z > 2))
+  other <- transform(d[!d$labeled, ], flag = flag == 1, call = factor(call))
+  expect_same_fit(
+    ipd(event - call ~ flag, d[d$labeled, ], unlabeled_data = other),
+    fit_rows(event - call ~ flag, d)
+  )
+})
+
+test_that("grouping written as a formula is not taken for arithmetic", {
+  expect_refused(fit_model("ols", strata = ~ stratum + call), "argument", "interaction")
+  expect_equal(fit_model("ols", strata = ~ interaction(stratum, call))$strata, 8)
+  expect_refused(fit_rows(y - f ~ x + (1 | cluster)), "formula", "cluster")
+})

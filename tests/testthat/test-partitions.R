@@ -124,3 +124,13 @@ test_that("two workers give the same answer, and a lost one is named", {
   )
   expect_refused(suppressWarnings(fit_on(partitions(1:2, die))), "partition", '"2"')
 })
+
+test_that("a call sees the labeled rows' levels in every partition", {
+  by_level <- from_list(split(unlabeled, unlabeled$g))
+  formula <- y - f ~ relevel(factor(g), "b")
+  expect_same_fit(fit_on(by_level, formula), fit_on(unlabeled, formula))
+  coded <- function(other) {
+    ipd(y - f ~ as.numeric(g), transform(labeled, g = factor(g)), unlabeled_data = other)
+  }
+  expect_same_fit(coded(by_level), coded(unlabeled))
+})
