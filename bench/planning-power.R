@@ -2,11 +2,11 @@
 # study of n and N rows, for their mean detectable effect at power 0.8; that effect is then tested
 # in simulated studies. `pilot_sd` is how much one pilot's planned power varies, and `width_ratio`
 # is the mean planned width over the mean simulated one.
-# Usage: Rscript bench/planning-power.R [replicates, 2000 by default]
+# Usage: Rscript bench/planning-power.R [replicates, 4000 by default]
 
 library(rectify)
 source("bench/planning-designs.R")
-replicates <- as.integer(c(commandArgs(TRUE), 2000)[1])
+replicates <- as.integer(c(commandArgs(TRUE), 4000)[1])
 options(rectify.threads = 1)
 
 cases <- list(
