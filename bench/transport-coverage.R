@@ -1,6 +1,7 @@
 # Coverage of transport()'s 95% intervals for a curved outcome, overall and in two subgroups.
 # The target's mean of (x1, x2) is `shift` standard deviations from the source's, which leaves ideal
 # weights about 75% (mild), 35% (moderate), 10% (strong) and 0.2% (extreme) of the source's rows.
+# The design `forest` is slow, and runs only when it is named.
 # Usage: Rscript bench/transport-coverage.R [replicates] [design ...]
 
 library(rectify)
@@ -36,9 +37,7 @@ designs <- list(
   binary = list(source = 1000, target = 2000, binary = TRUE),
   forest = list(source = 300, target = 300, learner = "forest")
 )
-if (length(arguments) > 1) {
-  designs <- designs[arguments[-1]]
-}
+designs <- designs[if (length(arguments) > 1) arguments[-1] else names(designs) != "forest"]
 
 one_replicate <- function(design, shifts, truth) {
   binary <- isTRUE(design$binary)

@@ -23,7 +23,8 @@ rates <- function(people, weights) {
   }))
 }
 observed <- rates(target, target$weight)
-plot(calibrated) + ggplot2::geom_point(ggplot2::aes(x = observed), shape = 4, colour = "#D55E00")
+plot(calibrated) +
+  ggplot2::geom_point(ggplot2::aes(x = observed), shape = 4, colour = "#D55E00")
 
 estimate <- function(...) transport(model, source, design, by = subgroups, ...)$estimate
 set.seed(1)
@@ -70,7 +71,7 @@ own <- do.call(rbind, lapply(list(rep(1, nrow(nhis)), nhis$sex, nhis$race), func
   setNames(rates[-1], c("estimate", "conf.low", "conf.high"))
 }))
 cells <- sapply(c(list("Observed in NHIS" = own), results), function(x) {
-  sprintf("%.1f (%.1f, %.1f)", 100 * x$estimate, 100 * x$conf.low, 100 * x$conf.high)
+  sprintf("%.1f<br>(%.1f, %.1f)", 100 * x$estimate, 100 * x$conf.low, 100 * x$conf.high)
 })
 rownames(cells) <- results$IPSW$level
 knitr::kable(cells, align = "r")
