@@ -73,8 +73,7 @@ boot_sample <- function(study) {
   check_boot_counts(length(labeled$rows), length(unlabeled$rows), names(predicted))
 
   probability <- if (!is.null(study$columns$label_prob)) {
-    label_probability(study, list(), labeled$rows, length(unlabeled$rows))
-    column_values(study$columns$label_prob, study$data)
+    read_label_probability(study$columns$label_prob, study$data, labeled$rows)
   }
   kept <- sort(c(labeled$rows, unlabeled$rows))
   is_labeled <- kept %in% labeled$rows

@@ -182,7 +182,8 @@ column_argument <- function(quosure, data, arg) {
       abort_argument(value, arg, "a column, written as ~w, \"w\" or w")
     }
   }
-  if (grepl("cluster|strata", arg) && rlang::is_call(expr, c("+", ":", "*", "/"))) {
+  names_groups <- endsWith(arg, "cluster") || arg == "strata"
+  if (names_groups && rlang::is_call(expr, c("+", ":", "*", "/"))) {
     abort_rectify(
       "argument",
       c(
@@ -192,7 +193,7 @@ column_argument <- function(quosure, data, arg) {
       )
     )
   }
-  list(expr = expr, env = env, name = expression_name(expr))
+  list(expr = expr, env = env, name = expression_name(expr), names_groups = names_groups)
 }
 
 #' @param column Result of [column_argument()].
@@ -202,6 +203,12 @@ column_argument <- function(quosure, data, arg) {
 column_values <- function(column, data, arg = "data") {
   if (is.null(column)) {
     return(NULL)
+  }
+  raw <- if (is.symbol(column$expr)) .subset2(data, as.character(column$expr))
+  # A double can't tell large identifiers apart.
+  if (isTRUE(column$names_groups) && inherits(raw, "integer64")) {
+    need_package("bit64", "to read integer64 columns")
+    return(as.character(raw))
   }
   values <- evaluate_column(column$expr, data, column$env, arg)
   if (NCOL(values) != 1L) {

@@ -74,7 +74,7 @@ find_unusable <- function(variables, rows) {
   failing <- unique(rep(seq_along(probes), lengths(probes))[!finite])
   failing <- failing[!duplicated(names(variables)[failing])]
   lapply(probes[failing], function(columns) {
-    which(rowSums(!is.finite(.Call(ffi_load_columns, columns, rows, native_runtime()))) > 0)
+    which(rowSums(!is.finite(load_columns(columns, rows))) > 0)
   })
 }
 
@@ -141,4 +141,11 @@ check_same_type <- function(name, values, width, arg) {
 zero_one_numbers <- function(values) {
   numbers <- match(class_key(values$labels), c("0", "1")) - 1L
   if (anyNA(numbers[!is.na(values$labels)])) values else .subset(numbers, values$codes)
+}
+
+#' @param columns List of native columns.
+#' @param rows Row set.
+#' @noRd
+load_columns <- function(columns, rows) {
+  .Call(ffi_load_columns, columns, rows, native_runtime())
 }

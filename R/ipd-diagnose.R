@@ -40,6 +40,7 @@ abort_failed_fit <- function(result, problem, options) {
     speed[1L, ] <- speed[1L, ] / 1e4
   }
   term <- problem$terms[c(which.max(speed), 1L)[1L]]
+  rarest <- problem$outcome$rarest
   involved <- columns[result$involved == 1L]
   switch(
     result$failure,
@@ -55,6 +56,9 @@ abort_failed_fit <- function(result, problem, options) {
       "separation",
       c(
         "The labeled rows give no finite estimate of {.var {term}}: it separates {.var {outcome}}.",
+        i = if (length(rarest)) {
+          "The rarest class, {.val {names(rarest)}}, has {rarest} labeled row{?s}."
+        },
         i = "Some outcome never occurs on one side of it. Label more rows, merge rare classes \\
              or levels, or drop the term."
       )
@@ -76,61 +80,6 @@ abort_failed_fit <- function(result, problem, options) {
       )
     )
   )
-}
-
-#' @param result Result of [solve_ipd()].
-#' @inheritParams solve_ipd
-#' @noRd
-warn_about_assumptions <- function(result, problem, options) {
-  false_alarm_rate <- 0.001
-  gaps <- abs(result$imbalance)
-  if (length(gaps) && max(gaps) > 3) {
-    df <- min(result$labeled_units, result$effective_rows) - 1
-    limit <- stats::qt(false_alarm_rate / (2 * length(gaps)), max(df, 1), lower.tail = FALSE)
-    differing <- first_few(unique(comparable_names(problem)[order(-gaps)][seq_len(sum(
-      gaps > limit
-    ))]))
-    if (length(differing)) {
-      warn_rectify(
-        "imbalance",
-        c(
-          "The labeled rows differ from the unlabeled rows in {.var {differing}}.",
-          i = "The intervals hold only if rows were labeled at random.",
-          i = "If they were labeled with known probabilities, pass those as {.arg label_prob}."
-        )
-      )
-    }
-  }
-  absent <- first_few(problem$outcome$unlabeled_classes)
-  if (length(absent)) {
-    warn_rectify(
-      "class",
-      "No labeled row has {.var {problem$outcome$name}} equal to {.val {absent}}, so the model \\
-       leaves that out. Its baseline is {.val {problem$outcome$shown[1]}}."
-    )
-  }
-  test <- result$dependence
-  if (test[2L] > 0 && stats::pchisq(test[1L], test[2L], lower.tail = FALSE) < 0.01) {
-    warn_rectify(
-      "dependence",
-      c(
-        "{.var {problem$outcome$name}} depends on the covariates even given the prediction.",
-        i = "Method {.val {options$method}} is then biased. The default method is not."
-      )
-    )
-  }
-}
-
-#' The name behind each column on which the samples are compared
-#' @inheritParams solve_ipd
-#' @noRd
-comparable_names <- function(problem) {
-  names <- vapply(problem$predictions, `[[`, "", "name")
-  parts <- problem$native$labeled$parts
-  by_role <- lapply(c("direct", "scores", "classes"), function(role) {
-    rep(names, lengths(lapply(parts, `[[`, role)))
-  })
-  c(problem$covariates$names, unlist(by_role))
 }
 
 #' Refuse an interval that would claim more than the labels can show

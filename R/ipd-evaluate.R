@@ -76,13 +76,21 @@ level_examples <- function(expressions, data, rows) {
 #' Evaluate a variable in a second data frame, which must have the columns that `data` supplied
 #' @inheritParams evaluate_together
 #' @noRd
-evaluate_other <- function(expr, other, data, env, arg = "unlabeled_data") {
+evaluate_other <- function(expr, other, data, env, arg) {
+  check_has_columns(expr, other, data, arg)
+  evaluate_column(expr, other, env, arg)
+}
+
+#' A bare name must be a column, since a vector in the workspace can't describe both data frames
+#' @inheritParams evaluate_together
+#' @noRd
+check_has_columns <- function(expr, other, data, arg) {
   used <- all.vars(expr)
   absent <- used[is.na(match(used, attr(other, "names")))]
-  if (length(absent) && any(absent %in% names(data))) {
-    abort_missing_columns(intersect(absent, names(data)), names(other), arg)
+  if (length(absent) && !is.symbol(expr)) {
+    absent <- intersect(absent, names(data))
   }
-  evaluate_column(expr, other, env, arg)
+  if (length(absent)) abort_missing_columns(absent, names(other), arg)
 }
 
 #' @param first,second Vectors or matrices.
@@ -115,20 +123,53 @@ check_row_by_row <- function(expr, data, rows, env, why) {
   comparable <- function(x) if (is.factor(x)) as.character(x) else as.vector(unclass(x))
   whole <- evaluate_column(expr, used, env)
   count <- nrow(used)
+  differs <- summarises_column(expr, names(data))
   for (subset in list(1L, count, seq_len(count %/% 2L), (count %/% 2L + 1L):count)) {
     part <- tryCatch(
       suppressWarnings(evaluate_column(expr, frame_rows(used, subset), env)),
       rectify_error = function(error) in_rows(whole, subset)
     )
-    if (!isTRUE(all.equal(comparable(part), comparable(in_rows(whole, subset))))) {
-      abort_rectify(
-        "row_dependent",
-        c(
-          "{.var {expression_name(expr)}} depends on other rows, which is not possible {why}.",
-          i = "Write its constants into the formula, as in {.code I(x - 50)} or \\
-               {.code cut(x, 0:3)}."
-        )
-      )
-    }
+    differs <- differs || !isTRUE(all.equal(comparable(part), comparable(in_rows(whole, subset))))
   }
+  if (differs) {
+    abort_rectify(
+      "row_dependent",
+      c(
+        "{.var {expression_name(expr)}} depends on other rows, which is not possible {why}.",
+        i = "Write its constants into the formula, as in {.code I(x - 50)} or {.code cut(x, 0:3)}."
+      )
+    )
+  }
+}
+
+#' Does an expression summarise a column, even in a branch that the labeled rows never take?
+#' @param expr Symbol, call or constant.
+#' @param columns Character vector of column names.
+#' @noRd
+summarises_column <- function(expr, columns) {
+  summaries <- c(
+    "mean",
+    "weighted.mean",
+    "median",
+    "quantile",
+    "min",
+    "max",
+    "range",
+    "sum",
+    "sd",
+    "var",
+    "IQR",
+    "mad",
+    "rank",
+    "order",
+    "sort",
+    "ave",
+    "length",
+    "seq_along",
+    "cumsum",
+    "lag"
+  )
+  is.call(expr) &&
+    any(all.vars(expr) %in% columns) &&
+    (rlang::is_call(expr, summaries) || any(vapply(as.list(expr), summarises_column, NA, columns)))
 }

@@ -69,7 +69,7 @@ match_group_names <- function(x, table) {
 }
 
 #' One numbering of the clusters and strata of all rows
-#' @param parts List of results of [groups_in_use()].
+#' @param parts List of results of [groups_in_use()], the labeled rows' first.
 #' @param columns The study's `columns`.
 #' @noRd
 describe_groups <- function(parts, columns) {
@@ -86,12 +86,18 @@ describe_groups <- function(parts, columns) {
     return(groups)
   }
   stratum <- match(all$stratum, groups$stratum_names)
+  sizes <- as.double(unlist(lapply(parts, `[[`, "sizes")))
+  if (length(parts) > 1L) {
+    labeled <- sizes * (seq_along(sizes) <= length(parts[[1L]]$sizes))
+    uneven <- unevenly_labeled(labeled, sizes, stratum, if (groups$clusters > 0L) keys)
+    groups$unevenly_labeled <- groups$stratum_names[uneven]
+  }
   if (groups$clusters > 0L) {
     stratum <- stratum[!duplicated(keys)]
     groups$cluster_strata <- stratum - 1L
     groups$stratum_sizes <- as.double(tabulate(stratum))
   } else {
-    groups$stratum_sizes <- as.double(rowsum(unlist(lapply(parts, `[[`, "sizes")), stratum))
+    groups$stratum_sizes <- as.double(rowsum(sizes, stratum))
   }
   lonely <- first_few(groups$stratum_names[groups$stratum_sizes < 2])
   if (length(lonely)) {

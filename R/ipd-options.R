@@ -30,6 +30,7 @@ ipd_methods <- list(
 #' Check the arguments of [ipd()] that do not describe the data
 #' @inheritParams ipd
 #' @param nboot Whole number, or `NULL`.
+#' @param lhat Number, or `NULL`.
 #' @noRd
 ipd_options <- function(
   ...,
@@ -41,9 +42,15 @@ ipd_options <- function(
   lambda,
   coord,
   small_sample,
-  nboot = NULL
+  nboot = NULL,
+  lhat = NULL
 ) {
+  check_no_foreign_options(...names())
   check_no_dots(...)
+  if (!is.null(lhat) && !is.null(lambda)) {
+    abort_rectify("option", "{.arg lhat} is another name for {.arg lambda}; give only one of them.")
+  }
+  lambda <- lambda %||% lhat
   check_choice(method, "method", names(ipd_methods))
   if (!is.null(model)) {
     check_choice(model, "model", ipd_models)
@@ -78,6 +85,25 @@ ipd_options <- function(
     small_sample = small_sample,
     nboot = if (resamples) check_number(nboot %||% 100L, "nboot", 10, 1e5, whole = TRUE) else 0L
   )
+}
+
+#' Options of CRAN's ipd package that have no counterpart of that name
+#' @param given Character vector of argument names.
+#' @noRd
+check_no_foreign_options <- function(given) {
+  foreign <- given[
+    given %in% c("w_l", "w_u", "n_t", "scale_se", "se_type", "rel_func", "exact_grid", "original")
+  ]
+  if (length(foreign)) {
+    abort_rectify(
+      "argument",
+      c(
+        "{.arg {foreign}} belong{?s/} to the ipd package, not to rectify.",
+        i = "Pass weights as a column in {.arg weights}, and drop the rest.",
+        i = "See {.code vignette(\"migrating\", package = \"rectify\")}."
+      )
+    )
+  }
 }
 
 #' @param alternative String; `t.test()`'s spelling is understood too.
@@ -133,9 +159,20 @@ check_method_honours <- function(options, study) {
   }
 }
 
-#' @param method,model Strings.
+#' @param method String.
+#' @param outcome Result of [ipd_outcome()].
 #' @noRd
-check_method_fits_model <- function(method, model) {
+check_method_fits_model <- function(method, outcome) {
+  model <- outcome$model
+  if (startsWith(method, "postpi") && model == "mean" && !outcome$is_numeric) {
+    abort_rectify(
+      "option",
+      c(
+        "Method {.val {method}} is not defined for class shares.",
+        i = "Every method but {.val postpi_analytic} and {.val postpi_boot} is."
+      )
+    )
+  }
   defined <- ipd_methods[[method]]$models
   if (!model %in% defined) {
     able <- names(Filter(function(other) model %in% other$models, ipd_methods))

@@ -12,12 +12,34 @@ ipd_outcome_values <- function(study, model) {
       "The outcome {.var {expression_name(study$outcome)}} must be one column."
     )
   }
+  # A call must not make an outcome out of none, as `y == "a"` would out of blank text.
+  if (is.call(study$outcome) && !"is.na" %in% all.names(study$outcome)) {
+    values[all_inputs_missing(study)] <- NA
+  }
   named <- attr(values, "value_labels")
   takes_classes <- is.null(model) || model %in% c("mean", "logistic", "multinomial")
   if (length(named) && takes_classes && all(values %in% c(named, NA))) {
     return(as_values(values, as_classes = TRUE))
   }
   as_values(values)
+}
+
+#' The rows in which every column that the outcome is computed from is missing
+#' @inheritParams ipd_outcome_values
+#' @noRd
+all_inputs_missing <- function(study) {
+  inputs <- intersect(all.vars(study$outcome), names(study$data))
+  Reduce(`&`, missing_in_columns(study$data, inputs), length(inputs) > 0L)
+}
+
+#' @param data Plain data frame.
+#' @param columns Character vector of its columns' names.
+#' @return A list with a logical vector for each.
+#' @noRd
+missing_in_columns <- function(data, columns) {
+  lapply(columns, function(name) {
+    is_missing_value(as_values(evaluate_column(as.symbol(name), data, emptyenv())))
+  })
 }
 
 #' Learn from the labeled rows what the outcome is, and choose the model
@@ -151,10 +173,15 @@ class_outcome <- function(values, labeled, model, name) {
   check_model_takes_classes(model, classes, name)
   outputs <- if (model == "mean" && !is_zero_one) seq_along(classes) else seq_along(classes)[-1L]
   indicators <- diag(length(classes))[match_classes(values$labels, classes), outputs, drop = FALSE]
+  counts <- tabulate(
+    match_classes(values$labels, classes)[in_rows(unclass(values$codes), labeled)],
+    length(classes)
+  )
   list(
     name = name,
     model = model,
     classes = classes,
+    rarest = `names<-`(min(counts), classes[which.min(counts)]),
     outputs = outputs,
     is_numeric = is_zero_one,
     shown = apply_value_labels(classes, values$source),

@@ -34,13 +34,24 @@ partition_reader <- function(study, expressions, labeled) {
 #' @param columns Character vector of the names that are columns.
 #' @noRd
 portable_environment <- function(expressions, env, columns) {
-  variables <- unlist(lapply(expressions, all.vars))
-  functions <- setdiff(unlist(lapply(expressions, all.names)), setdiff(variables, columns))
-  found <- c(
-    mget(as.character(functions), env, mode = "function", ifnotfound = list(NULL), inherits = TRUE),
-    mget(as.character(setdiff(variables, columns)), env, ifnotfound = list(NULL), inherits = TRUE)
-  )
-  list2env(Filter(Negate(is.null), found), parent = baseenv())
+  globals <- new.env(parent = baseenv())
+  copy <- function(expressions, from, to, columns = character()) {
+    variables <- setdiff(unlist(lapply(expressions, all.vars)), columns)
+    for (name in setdiff(unlist(lapply(expressions, all.names)), c(names(to), "..."))) {
+      value <- get0(name, from, mode = if (name %in% variables) "any" else "function")
+      if (is.null(value)) {
+        next
+      }
+      assign(name, value, to)
+      # A worker's global environment is empty, so a script's function takes along what it uses.
+      if (is.function(value) && identical(environment(value), globalenv())) {
+        assign(name, `environment<-`(value, globals), to)
+        copy(list(body(value)), globalenv(), globals, names(formals(value)))
+      }
+    }
+    to
+  }
+  copy(expressions, env, new.env(parent = baseenv()), columns)
 }
 
 #' @param data Plain data frame; one partition.
@@ -97,7 +108,7 @@ sum_partition <- function(data, study, recipe, request) {
 partition_summer <- function(reader, problem) {
   recipe <- problem[intersect(
     names(problem),
-    c("covariates", "predictions", "outcome", "groups", "recalibrates")
+    c("covariates", "predictions", "outcome", "groups", "is_predicted", "recalibrates")
   )]
   recipe$outcome$columns <- NULL
   tally <- problem$tally

@@ -112,9 +112,7 @@ ipd_data <- function(fit) {
 #' @noRd
 ipd_design <- function(fit, newdata = NULL) {
   bind_parts(lapply(design_parts(fit, newdata), function(part) {
-    lapply(part[c("x", "offset")], function(set) {
-      .Call(ffi_load_columns, set, part$rows, native_runtime())
-    })
+    lapply(part[c("x", "offset")], load_columns, part$rows)
   }))
 }
 

@@ -175,6 +175,27 @@ check_prediction <- function(prediction, values, outcome, method) {
   absent <- outcome$unlabeled_classes[
     !is.na(match_classes(outcome$unlabeled_classes, as.character(predicted)))
   ]
+  check_no_absent_class(absent, outcome)
+}
+
+#' An outcome that every row has must have all its classes among the labeled rows
+#' @param values Its values in each data frame, as a list.
+#' @inheritParams describe_prediction
+#' @noRd
+check_all_classes_labeled <- function(values, outcome) {
+  if (outcome$is_numeric) {
+    return(invisible())
+  }
+  seen <- unlist(lapply(Filter(length, values), function(x) {
+    observed_classes(predicted_classes(x, outcome))
+  }))
+  check_no_absent_class(first_few(unique(seen[is.na(match_outcome(seen, outcome))])), outcome)
+}
+
+#' @param absent Character vector of classes that no labeled row has.
+#' @inheritParams describe_prediction
+#' @noRd
+check_no_absent_class <- function(absent, outcome) {
   if (length(absent)) {
     abort_rectify(
       "class",

@@ -53,7 +53,7 @@ ipd_problem <- function(study, options) {
       } else {
         frame
       },
-      label_probability = label_probability(study, options, labeled$rows, problem$tally$rows),
+      label_probability = label_probability(study, options, labeled, unlabeled),
       intercept = problem$covariates$intercept,
       stands_in = length(study$predictions) > 0L,
       clusters = problem$groups$clusters %||% 0L,
@@ -74,13 +74,16 @@ ipd_problem <- function(study, options) {
 #' @param y The outcome's values.
 #' @noRd
 lacks_true_value <- function(study, y) {
-  true <- lapply(.subset(study$data, names(study$replacements)), function(x) {
-    as_values(plain_column(x))
-  })
+  missing <- missing_in_columns(study$data, names(study$replacements))
   if (length(study$predictions)) {
-    true <- c(list(y), true)
+    lacks_outcome <- is_missing_value(y)
+    # A label whose logarithm is NaN is still a label, and dropping it would select on the outcome.
+    if (is.call(study$outcome) && is.double(y)) {
+      lacks_outcome <- lacks_outcome & (!is.nan(y) | all_inputs_missing(study))
+    }
+    missing <- c(missing, list(lacks_outcome))
   }
-  Reduce(`|`, lapply(true, is_missing_value))
+  Reduce(`|`, missing)
 }
 
 #' The labeled rows' sample, with the true values of any predicted covariates as `truth`
@@ -112,7 +115,7 @@ labeled_sample <- function(study, sample, rows, y, expressions) {
 describe_labeled <- function(study, options, labeled, y, other) {
   rows <- labeled$rows
   outcome <- ipd_outcome(y, rows, options$model, expression_name(study$outcome))
-  check_method_fits_model(options$method, outcome$model)
+  check_method_fits_model(options$method, outcome)
   covariates <- describe_covariates(study$terms, labeled$truth %||% labeled$covariates, rows)
   check_right_side(outcome$model, covariates)
   check_coefficient_count(length(covariates$names) * length(outcome$outputs))
@@ -128,10 +131,15 @@ describe_labeled <- function(study, options, labeled, y, other) {
     check_prediction(prediction, list(values, other$predictions[[k]]), outcome, options$method)
     prediction
   })
+  if (!length(study$predictions) && length(predictions)) {
+    seen <- lapply(list(labeled, other), function(sample) sample$predictions[[1L]])
+    check_all_classes_labeled(seen, outcome)
+  }
   list(
     outcome = outcome,
     covariates = covariates,
     predictions = predictions,
+    is_predicted = if (!is.null(labeled$truth)) names(labeled$truth) != names(labeled$covariates),
     recalibrates = options$method == "adaptive" && length(study$predictions) > 0L,
     terms = coefficient_names(outcome, covariates$names),
     labeled = rows,
@@ -183,10 +191,9 @@ all_groups <- function(study, labeled, unlabeled, reader) {
 
 #' The native column of labelling probabilities, or `NULL` for two samples
 #' @inheritParams fit_ipd
-#' @param labeled Row set.
-#' @param unlabeled_count Number.
+#' @param labeled,unlabeled Samples.
 #' @noRd
-label_probability <- function(study, options, labeled, unlabeled_count) {
+label_probability <- function(study, options, labeled, unlabeled) {
   column <- study$columns$label_prob
   if (is.null(column)) {
     if (options$method != "dsl") {
@@ -195,9 +202,24 @@ label_probability <- function(study, options, labeled, unlabeled_count) {
     if (is_partitions(study$unlabeled)) {
       abort_rectify("option", "With {.fn partitions}, method \"dsl\" needs {.arg label_prob}.")
     }
-    return(number_columns(rep(1 / (1 + unlabeled_count / row_count(labeled)), nrow(study$data))))
+    mass <- function(sample) {
+      if (is.null(sample$weights)) {
+        row_count(sample$rows)
+      } else {
+        sum(as.double(in_rows(sample$weights, sample$rows)))
+      }
+    }
+    return(number_columns(rep(1 / (1 + mass(unlabeled) / mass(labeled)), nrow(study$data))))
   }
-  values <- column_values(column, study$data)
+  number_columns(read_label_probability(column, study$data, labeled$rows))
+}
+
+#' @param column Result of [column_argument()].
+#' @param data Plain data frame.
+#' @param labeled Row set.
+#' @noRd
+read_label_probability <- function(column, data, labeled) {
+  values <- column_values(column, data)
   own <- in_rows(values, labeled)
   if (!is.numeric(values) || anyNA(own) || min(own) <= 0 || max(own) > 1) {
     abort_rectify(
@@ -218,5 +240,5 @@ label_probability <- function(study, options, labeled, unlabeled_count) {
       )
     )
   }
-  number_columns(values)
+  values
 }

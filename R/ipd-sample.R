@@ -84,7 +84,10 @@ other_column_reader <- function(study, other) {
         "With {.arg unlabeled_data}, {.arg {column$name}} must be a column of both."
       )
     }
-    if (!is.null(column)) evaluate_other(column$expr, other, study$data, column$env)
+    if (!is.null(column)) {
+      check_has_columns(column$expr, other, study$data, "unlabeled_data")
+      column_values(column, other, "unlabeled_data")
+    }
   }
 }
 
@@ -130,7 +133,13 @@ weighted_rows <- function(weights, rows, name) {
 #'   labeled rows, and the flag `recalibrates`.
 #' @noRd
 native_frame <- function(sample, recipe) {
-  covariates <- covariate_columns(recipe$covariates, sample$covariates, sample$rows, sample$arg)
+  covariates <- covariate_columns(
+    recipe$covariates,
+    sample$covariates,
+    sample$rows,
+    sample$arg,
+    recipe$is_predicted
+  )
   predictions <- lapply(seq_along(recipe$predictions), function(k) {
     prediction <- recipe$predictions[[k]]
     values <- conform_prediction(

@@ -17,7 +17,14 @@ ipd_study <- function(formula, data, unlabeled_data, columns, predicted, interce
   for (arg in names(columns)) {
     given[[arg]] <- column_argument(columns[[arg]], data, arg)
   }
-  reserved <- c(unlist(lapply(given, function(column) all.vars(column$expr))), predicted)
+  reserved <- if ("." %in% all.vars(parts$covariates)) {
+    expressions <- c(lapply(given, `[[`, "expr"), lapply(columns, rlang::quo_get_expr))
+    c(
+      unlist(lapply(expressions, all.vars)),
+      predicted,
+      if (!is.null(survey)) survey_column_names(survey)
+    )
+  }
   if (!is.null(survey)) {
     given <- add_survey_columns(given, survey, unlabeled_data)
   }

@@ -21,6 +21,16 @@ survey_variables <- function(design) {
   as_plain_frame(design$variables)
 }
 
+#' The columns that describe a design, which a `.` leaves out
+#' @inheritParams survey_variables
+#' @noRd
+survey_column_names <- function(design) {
+  if (inherits(design, "svyrep.design")) {
+    abort_rectify("formula", "With replicate weights, name the covariates instead of {.code .}.")
+  }
+  unlist(lapply(list(design$cluster, design$strata, design$allprob, design$fpc$popsize), colnames))
+}
+
 #' A design's weights and first-stage clusters, which steer the estimate and the tuning
 #' @param columns Named list of results of [column_argument()].
 #' @inheritParams survey_variables

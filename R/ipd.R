@@ -8,7 +8,9 @@
 #' @section What must hold:
 #' The labeled rows are a random sample of all rows, or were drawn with the known probabilities in
 #' `label_prob`; and the model that made the predictions was not trained on these labeled rows.
-#' A warning says when the labeled rows plainly differ from the rest.
+#' A warning says when the labeled rows plainly differ from the rest. No method can allow for a
+#' gross error so rare that no labeled row shows it, so label enough rows to see several of the
+#' worst kind.
 #'
 #' @section Which rows are labeled:
 #' By default, the rows whose outcome is not missing or blank. Otherwise name a column in `label`,
@@ -59,7 +61,8 @@
 #' @param label A column that holds `"labeled"` and `"unlabeled"` (or `TRUE` and `FALSE`, or 1 and
 #'   0). Rows marked `"training"` are set aside. Here and below, a column is `~w`, `"w"` or `w`.
 #' @param unlabeled_data A data frame of the unlabeled rows, or [partitions()] of them.
-#' @param ... For `"postpi_boot"`, `nboot`: the whole number of resamples, 100 by default.
+#' @param ... For `"postpi_boot"`, `nboot`: the whole number of resamples, 100 by default. `lhat`
+#'   is the ipd package's name for `lambda`, and is understood too.
 #' @param alpha A number; intervals have level `1 - alpha`.
 #' @param alternative A string: `"two-sided"`, `"less"` or `"greater"`.
 #' @param na_action A string. `"na.fail"` refuses rows with a missing or infinite covariate or
@@ -118,6 +121,9 @@ ipd <- function(
   cluster = NULL,
   strata = NULL
 ) {
+  if (!missing(data) && is.character(data) && !is.matrix(data)) {
+    abort_argument(data, "data", "a data frame, the second argument (name `method` and `model`)")
+  }
   options <- ipd_options(
     ...,
     method = method,
@@ -144,7 +150,7 @@ ipd <- function(
 
 #' @param study Result of [ipd_study()].
 #' @param options Result of [ipd_options()].
-#' @param by_row Flag; also keep each row's influence, as `rows`?
+#' @param by_row Flag; also keep each row's influence, as `rows`? `"labeled"` keeps only theirs.
 #' @noRd
 fit_ipd <- function(study, options, by_row = FALSE) {
   check_method_honours(options, study)
@@ -173,7 +179,8 @@ solve_ipd <- function(problem, options, by_row = FALSE, variance_ratio = 1) {
     tail = tail_probability(options$alpha, options$alternative),
     variance_ratio = variance_ratio,
     resamples = options$nboot,
-    by_row = by_row
+    by_row = !isFALSE(by_row),
+    by_unlabeled_row = isTRUE(by_row)
   )
   result <- .Call(ffi_ipd, problem$native, settings, native_runtime())
   if (!is.null(result$failure)) {

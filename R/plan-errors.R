@@ -8,6 +8,7 @@
 error_scales <- function(fit, pilot, pool, by) {
   study <- fit$study
   covariates <- lapply(fit$variables, replace_symbols, study$replacements %||% list())
+  is_predicted <- !as.logical(Map(identical, covariates, fit$variables))
   clues <- c(study$predictions, by_expressions(by))
   names(clues) <- vapply(clues, expression_name, "")
   weights <- study$columns$weights
@@ -25,7 +26,7 @@ error_scales <- function(fit, pilot, pool, by) {
     values <- lapply(lapply(covariates, evaluate), covariate_values)
     clue_values <- lapply(lapply(clues, evaluate), as_values)
     check_complete(c(values, clue_values), rows, arg)
-    columns <- covariate_columns(fit$covariates, values, rows, arg)
+    columns <- covariate_columns(fit$covariates, values, rows, arg, is_predicted)
     design <- lapply(columns, load_columns, rows)
     size <- if (is.null(weights)) 1 else in_rows(evaluate(weights$expr, weights$env), rows)
     list(
@@ -61,13 +62,6 @@ error_scales <- function(fit, pilot, pool, by) {
     held_out = sqrt(factors$held_out * (known$expected / doubt + 1)),
     pool = sqrt(factors$pool * pmin(new$expected / doubt + 1, 1e12))
   )
-}
-
-#' @param columns List of native columns.
-#' @param rows Row set.
-#' @noRd
-load_columns <- function(columns, rows) {
-  .Call(ffi_load_columns, columns, rows, native_runtime())
 }
 
 #' @param by One-sided formula, character vector or `NULL`.

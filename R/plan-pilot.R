@@ -12,7 +12,7 @@ most_planned_rows <- 1e12
 read_pilot <- function(fit, term) {
   check_plannable(fit)
   position <- planned_position(fit, term)
-  rows <- refit_ipd(fit, by_row = TRUE)$rows
+  rows <- refit_ipd(fit, by_row = "labeled")$rows
   study <- fit$study
   probability <- in_rows(column_values(study$columns$label_prob, study$data), fit$labeled_rows)
   mass <- if (is.null(probability)) rep(1, fit$n) else 1 / as.vector(unclass(probability))

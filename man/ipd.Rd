@@ -45,7 +45,8 @@ multinomial, and other numbers are ols. A few small whole numbers could be eithe
 
 \item{unlabeled_data}{A data frame of the unlabeled rows, or \code{\link[=partitions]{partitions()}} of them.}
 
-\item{...}{For \code{"postpi_boot"}, \code{nboot}: the whole number of resamples, 100 by default.}
+\item{...}{For \code{"postpi_boot"}, \code{nboot}: the whole number of resamples, 100 by default. \code{lhat}
+is the ipd package's name for \code{lambda}, and is understood too.}
 
 \item{alpha}{A number; intervals have level \code{1 - alpha}.}
 
@@ -94,7 +95,9 @@ good.
 
 The labeled rows are a random sample of all rows, or were drawn with the known probabilities in
 \code{label_prob}; and the model that made the predictions was not trained on these labeled rows.
-A warning says when the labeled rows plainly differ from the rest.
+A warning says when the labeled rows plainly differ from the rest. No method can allow for a
+gross error so rare that no labeled row shows it, so label enough rows to see several of the
+worst kind.
 }
 
 \section{Which rows are labeled}{

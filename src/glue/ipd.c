@@ -63,11 +63,11 @@ static SEXP failure_to_r(const problem *p, fit_status status) {
   return out;
 }
 
-static SEXP estimate_to_r(problem *p, const estimate *fit, bool by_row) {
+static SEXP estimate_to_r(problem *p, const estimate *fit, SEXP options) {
   SEXP out = PROTECT(Rf_mkNamed(
       VECSXP, (const char *[]){"coefficients", "covariance", "df", "labels_alone", "lambda",
-                               "direct_shares", "imbalance", "labeled_units", "effective_rows",
-                               "dependence", "inversion", "rows", ""}));
+                               "direct_shares", "imbalance", "masses", "labeled_units",
+                               "effective_rows", "dependence", "inversion", "rows", ""}));
   const int n = labeled_count(p);
   set_field(out, "coefficients", vector_to_r(fit->coefficients));
   set_field(out, "covariance", matrix_to_r(fit->uncertainty.covariance));
@@ -79,12 +79,14 @@ static SEXP estimate_to_r(problem *p, const estimate *fit, bool by_row) {
   set_field(out, "labeled_units", Rf_ScalarInteger(labeled_unit_count(p)));
   set_field(out, "effective_rows",
             Rf_ScalarReal(1 / vector_dot(n, p->outcome_weights, p->outcome_weights)));
+  set_field(out, "masses", doubles_to_r((double[]){p->mass_ratio, p->mass_gap}, 2));
   const double dependence[] = {fit->solution.dependence, fit->solution.dependence_df};
   set_field(out, "dependence", doubles_to_r(dependence, 2));
   const double inversion[] = {fit->interval.lower[0], fit->interval.upper[0],
                               fit->interval.against_positive, fit->interval.against_negative};
   if (fit->inverted) set_field(out, "inversion", doubles_to_r(inversion, 4));
-  if (by_row) set_field(out, "rows", rows_to_r(p, fit));
+  if (flag_field(options, "by_row"))
+    set_field(out, "rows", rows_to_r(p, fit, flag_field(options, "by_unlabeled_row")));
   UNPROTECT(1);
   return out;
 }
@@ -103,5 +105,5 @@ SEXP ffi_ipd(SEXP data, SEXP options, SEXP runtime) {
                                               : estimate_regression(&p, chosen, &fit);
   if (input.options.resamples > 0) PutRNGstate();
   if (status != FIT_OK) return failure_to_r(&p, status);
-  return estimate_to_r(&p, &fit, flag_field(options, "by_row"));
+  return estimate_to_r(&p, &fit, options);
 }

@@ -2,7 +2,7 @@
 
 #include "planning/parts.h"
 
-SEXP rows_to_r(problem *p, const estimate *fit) {
+SEXP rows_to_r(problem *p, const estimate *fit, bool with_unlabeled) {
   SEXP out =
       PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"labeled", "unlabeled", "outcome", "predicted",
                                                   "covariance", "bread", "stand_in", ""}));
@@ -12,7 +12,7 @@ SEXP rows_to_r(problem *p, const estimate *fit) {
   const matrix uncorrected = estimate_variance(p, s, false).covariance;
   set_field(out, "covariance", matrix_to_r(scaled(ctx, scale * scale, uncorrected)));
   set_field(out, "labeled", matrix_to_r(scaled(ctx, scale, labeled_influence(p, s))));
-  if (p->input->unlabeled.in_memory)
+  if (with_unlabeled && p->input->unlabeled.in_memory)
     set_field(out, "unlabeled", matrix_to_r(scaled(ctx, scale, unlabeled_influence(p, s))));
   const influence_parts parts = split_influence(p, s);
   set_field(out, "outcome", matrix_to_r(scaled(ctx, scale, parts.outcome)));

@@ -36,3 +36,13 @@ void measure_imbalance(problem *p, matrix labeled_means, const score_sums *sums)
     p->ctx->release(mark);
   }
 }
+
+void compare_masses(problem *p, const score_sums *sums) {
+  const matrix implied = unit_totals(p, matrix_view(p->prediction_weights, labeled_count(p), 1));
+  const double expected = vector_sum(implied.rows, implied.values);
+  const double found = p->pooled_scale * *sums->weight;
+  const double variance =
+      vector_dot(implied.rows, implied.values, implied.values) + found * found / *sums->rows;
+  p->mass_ratio = expected / found;
+  p->mass_gap = (expected - found) / sqrt(variance);
+}

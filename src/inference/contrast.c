@@ -55,6 +55,7 @@ unlabeled_summary summarise_unlabeled(problem *p, matrix theta, int wants) {
   const score_sums sums =
       view_score_sums(&request, layout, rows->sum(ctx, rows->state, &request, layout));
   if (request.wants & WANT_MOMENTS) measure_imbalance(p, request.moment_center, &sums);
+  if (p->input->label_probability.count > 0) compare_masses(p, &sums);
 
   const double scale = p->pooled ? p->pooled_scale : 1 / *sums.weight;
   unlabeled_summary out = {.count = *sums.rows, .total = scaled(ctx, scale, sums.score)};

@@ -79,6 +79,8 @@ typedef struct {
 
   int *involved;
   matrix direction;
+  double mass_ratio, mass_gap; /* the unlabeled weight that label_prob implies over what there is;
+                                  their gap in standard errors */
   matrix imbalance; /* a standardised difference for each comparable column, once it is known */
 } problem;
 

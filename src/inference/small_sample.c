@@ -65,26 +65,58 @@ matrix deletion_scores(const problem *p, const solution *s, matrix units) {
   return scores;
 }
 
-/* A row that is fitted exactly, such as the only label in a level, has a residual of zero whatever
-   its error. It gets the typical squared residual instead. */
-static void add_exact_fits(const problem *p, const solution *s, matrix means, matrix meat) {
+/* A row that the labels fit exactly, such as the only one in a level or any in a level that is all
+   zeros, has no residual whatever its error. Each such level gets one typical squared residual. */
+static void add_exact_fits(const problem *p, matrix meat) {
   const context *ctx = p->ctx;
   const int n = labeled_count(p);
-  const matrix x = p->truth.x, residuals = difference(ctx, means, p->truth.y);
-  const double *distance = row_dots(ctx, multiply(ctx, x, s->bread), x);
-  const double *mass = hessian_weights(p, s);
+  const matrix x = p->truth.x, means = fitted_means(ctx, &p->truth, p->pilot);
+  const double *residuals = difference(ctx, means, p->truth.y).values;
+  const double squares = vector_dot(n, residuals, residuals);
+  const double *distance = NULL;
   double *curvature = new_doubles(ctx, (size_t)n), *weights = new_doubles(ctx, (size_t)n);
   p->truth.family->curvature(means, 0, 0, curvature);
-  int exact = 0;
   for (int i = 0; i < n; i++) {
-    if (mass[i] * curvature[i] * distance[i] < 0.99) continue;
-    weights[i] = p->outcome_weights[i] * p->outcome_weights[i] * curvature[i];
-    exact++;
+    if (residuals[i] * residuals[i] >= 1e-16 * squares / n) continue;
+    if (!distance) distance = row_dots(ctx, multiply(ctx, x, p->pilot_bread), x);
+    const double mass = p->outcome_weights[i] * curvature[i];
+    weights[i] = p->outcome_weights[i] * mass * (mass * distance[i]);
   }
-  if (exact == 0) return;
-  const double dispersion = vector_dot(n, residuals.values, residuals.values) /
-                            vector_sum(n, curvature) * n / (n - x.columns);
+  if (!distance) return;
+  const double dispersion = p->input->outcome_family->is_bounded
+                                ? 1
+                                : squares / vector_sum(n, curvature) * n / (n - x.columns);
   matrix_add_scaled(dispersion, weighted_gram(ctx, x, weights), meat);
+}
+
+/* How many labeled rows differ between two versions of some columns. */
+static int count_mismatches(const problem *p, matrix true_values, matrix predicted) {
+  const matrix gaps = difference(p->ctx, true_values, predicted);
+  const double *distances = row_dots(p->ctx, gaps, gaps);
+  int count = 0;
+  for (int i = 0; i < gaps.rows; i++) count += distances[i] > 0;
+  return count;
+}
+
+/* Predictions that are exactly right on nearly every labeled row hide their rare misses. Add a miss
+   or so, as large as the gap between two rows' `values`, which fades as real ones are seen. */
+static void add_hidden_mismatch(const problem *p, const solution *s, int seen, matrix values,
+                                matrix meat) {
+  const int n = labeled_count(p), covariates = p->truth.x.columns;
+  const double lambda = clamp(s->lambda, 0, 1), cases = 1.5 * lambda * lambda * exp(-seen / 4.0);
+  if (cases < 1e-6) return;
+  double *weights = new_doubles(p->ctx, (size_t)n);
+  for (int k = 0; k < values.columns; k++) {
+    const double *value = column_of(values, k), mean = vector_dot(n, p->outcome_weights, value);
+    double moments[2];
+    vector_moments(n, value, mean, p->outcome_weights, moments);
+    for (int i = 0; i < n; i++)
+      weights[i] = 2 * ((value[i] - mean) * (value[i] - mean) + moments[1]) *
+                   p->outcome_weights[i] * p->outcome_weights[i];
+    const matrix block =
+        row_range(column_range(meat, k * covariates, covariates), k * covariates, covariates);
+    matrix_add_scaled(cases / n, weighted_gram(p->ctx, p->truth.x, weights), block);
+  }
 }
 
 /* Class k's column, where -1 is the class that has none. */
@@ -128,7 +160,14 @@ matrix unseen_error_meat(const problem *p, const solution *s) {
   const matrix meat = new_matrix(p->ctx, s->bread.rows, s->bread.rows);
   const void *mark = p->ctx->mark();
   const matrix means = fitted_means(p->ctx, &p->truth, s->theta);
-  if (means.columns == 1) add_exact_fits(p, s, means, meat);
+  if (means.columns == 1 && p->truth.x.columns > 1) add_exact_fits(p, meat);
+  if (predicts_covariates(p))
+    add_hidden_mismatch(p, s, count_mismatches(p, p->truth.x, p->proxy.x), means, meat);
+  if (!p->input->outcome_family->is_bounded && p->input->stands_in && p->input->predictions > 0) {
+    const matrix direct = role_columns(&p->input->labeled, p->loaded, ROLE_DIRECT);
+    add_hidden_mismatch(p, s, count_mismatches(p, p->truth.y, column_range(direct, 0, 1)),
+                        p->truth.y, meat);
+  }
   if (p->input->outcome_family->is_bounded && p->input->stands_in && s->lambda > 0) {
     const bool has_all_classes = class_count(p) == means.columns && means.columns > 1;
     for (int k = has_all_classes ? 0 : -1; k < means.columns; k++)

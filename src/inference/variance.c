@@ -39,8 +39,10 @@ static matrix stratify(const problem *p, const solution *s, matrix unlabeled_map
 
 /* Satterthwaite's rule: a variance that rests on a few units has few degrees of freedom. For n
    normal units the sum of squared shares is near 3 / (n + 2). */
-static matrix degrees_of_freedom(const problem *p, matrix influence, matrix covariance) {
-  const int spent = is_clustered(p) ? max_int(p->input->strata, 1) : p->truth.x.columns;
+static matrix degrees_of_freedom(const problem *p, const solution *s, matrix influence,
+                                 matrix covariance) {
+  const int tuned = s->tuning.rows > 0 ? 2 : 0; /* a weight, and the choice of what it weighs */
+  const int spent = is_clustered(p) ? max_int(p->input->strata, 1) : p->truth.x.columns + tuned;
   const int units = labeled_unit_count(p);
   const double most =
       fmax(is_clustered(p) ? fmin(units - 1, unit_count(p) - spent) : units - spent, 1);
@@ -89,7 +91,7 @@ uncertainty estimate_variance(const problem *p, const solution *s, bool small_sa
   vector_fill(map.rows, INFINITY, out.df.values);
   if (small_sample) {
     matrix_add_scaled(1, sandwich(ctx, map, unseen_error_meat(p, s)), out.covariance);
-    out.df = degrees_of_freedom(p, influence, out.covariance);
+    out.df = degrees_of_freedom(p, s, influence, out.covariance);
   }
   return out;
 }

@@ -144,3 +144,46 @@ test_that("`predicted` may name the outcome", {
     )
   )
 })
+
+test_that("labelling that contradicts the design raises a warning", {
+  d <- ipd_rows(0, 2000)
+  d$p <- c(0.3, 0.05, 0.3, 0.3)[d$stratum + 1]
+  d$labeled <- runif(2000) < d$p
+  expect_warning(fit_model("ols", d, strata = stratum), "between strata")
+  expect_no_warning(fit_model("ols", d, strata = stratum, label_prob = p))
+  expect_warning(fit_model("ols", d, label_prob = p * 3), class = "rectify_warning_label_prob")
+  by_cluster <- transform(d, labeled = cluster %in% c(1:3, 5:10, 12))
+  expect_no_warning(fit_model("ols", by_cluster, strata = stratum, cluster = cluster))
+})
+
+test_that("a covariate's prediction may be a probability, or abstain", {
+  d <- transform(ipd_rows(), flag = event == 1, g_hat = replace(g, seq(1, 1000, 9), "unsure"))
+  numeric <- fit_rows(y ~ event, d, predicted = c(event = "chance"))
+  expect_same_fit(fit_rows(y ~ flag, d, predicted = c(flag = "chance")), numeric)
+  expect_equal(nobs(fit_rows(y ~ g, d, predicted = c(g = "g_hat"))), 1000)
+  expect_refused(fit_rows(y ~ g, d, predicted = c(g = "grade")), "mismatch")
+  d$grade[900] <- "new"
+  expect_refused(fit_rows(grade ~ x, d, predicted = c(x = "x_hat")), "class", "new")
+})
+
+test_that("a nearly perfect covariate's unseen misses are allowed for", {
+  set.seed(1)
+  covered <- replicate(200, {
+    x <- rbinom(1000, 1, 0.3)
+    d <- data.frame(y = 3 * x + rnorm(1000), x = replace(x, -(1:60), NA))
+    d$guess <- ifelse(runif(1000) < 0.98, x, 1 - x)
+    ends <- suppressWarnings(ipd(y ~ x, d, predicted = c(x = "guess")))$ci["x", ]
+    ends[1] < 3 && 3 < ends[2]
+  })
+  expect_gt(mean(covered), 0.92)
+})
+
+test_that("large identifiers stay apart, and a dot leaves out a survey's own columns", {
+  skip_if_not_installed("bit64")
+  skip_if_not_installed("survey")
+  d <- ipd_rows()[c("y", "f", "x", "w", "cluster", "stratum", "labeled")]
+  design <- survey::svydesign(~cluster, strata = ~stratum, weights = ~w, data = d)
+  expect_named(coef(fit_rows(y - f ~ ., subset(design, x < 2))), c("(Intercept)", "x"))
+  d$cluster <- bit64::as.integer64("1500000000000000000") + d$cluster
+  expect_equal(fit_rows(y - f ~ x, d, cluster = cluster)$clusters, 40)
+})

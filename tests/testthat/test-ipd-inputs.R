@@ -324,3 +324,30 @@ test_that("grouping written as a formula is not taken for arithmetic", {
   expect_equal(fit_model("ols", strata = ~ interaction(stratum, call))$strata, 8)
   expect_refused(fit_rows(y - f ~ x + (1 | cluster)), "formula", "cluster")
 })
+
+test_that("a transformation of the outcome does not change which rows are labeled", {
+  d <- transform(ipd_rows(), y = ifelse(labeled, y, NA), grade = ifelse(labeled, grade, ""))
+  expect_refused(suppressWarnings(ipd(sqrt(y) - f ~ x, d)), "missing", "sqrt")
+  expect_equal(ipd(I(grade == "top") - I(grade_hat == "top") ~ x, d)$n, 200)
+  expect_equal(ipd(I(grade %in% "top") - chance ~ x, d)$n, 200)
+  expect_equal(ipd(replace(z, !labeled, NA) - f ~ x, d)$n, 200)
+  d$grade[1:20] <- "N/A"
+  expect_warning(ipd(grade - grade_hat ~ x, d), "N/A", class = "rectify_warning_class")
+})
+
+test_that("a group whose labels are all zero has an interval with width", {
+  d <- transform(ipd_rows(), event = event * (g != "c"), call = call * (g != "c"))
+  for (method in c("adaptive", "classical")) {
+    expect_gt(fit_rows(event - call ~ 0 + g, d, model = "ols", method = method)$ci["gc", 2], 0.02)
+  }
+})
+
+test_that("scripts for the ipd package run, or are told what to change", {
+  expect_same_fit(fit_model("ols", lhat = 0.4), fit_model("ols", lambda = 0.4))
+  expect_refused(fit_model("ols", w_l = 1), "argument", "weights")
+  expect_refused(ipd(y - f ~ x, "ppi", "ols", ipd_rows()), "argument", "second argument")
+  expect_refused(
+    fit_rows(grade - grade_hat ~ 1, model = "mean", method = "postpi_analytic"),
+    "option"
+  )
+})

@@ -114,7 +114,8 @@ test_that("two workers give the same answer, and a lost one is named", {
   # A script's reader uses global variables, which have to travel with it.
   rlang::local_bindings(rectify_test_pieces = pieces, .env = globalenv())
   read <- rlang::new_function(alist(k = ), quote(rectify_test_pieces[[k]]), globalenv())
-  halve <- function(x) x / 2
+  rlang::local_bindings(rectify_test_two = 2, .env = globalenv())
+  halve <- rlang::new_function(alist(x = ), quote(x / rectify_test_two), globalenv())
   formula <- y - f ~ halve(x) + poly(z, 2)
   expect_same_fit(fit_on(partitions(1:4, read), formula), fit_on(unlabeled, formula))
   die <- rlang::new_function(
@@ -133,4 +134,6 @@ test_that("a call sees the labeled rows' levels in every partition", {
     ipd(y - f ~ as.numeric(g), transform(labeled, g = factor(g)), unlabeled_data = other)
   }
   expect_same_fit(coded(by_level), coded(unlabeled))
+  imputed <- y - f ~ ifelse(is.na(z), mean(z, na.rm = TRUE), z)
+  expect_refused(fit_on(by_level, imputed), "row_dependent")
 })
