@@ -115,7 +115,7 @@ summary.rectify_transport <- function(object, ...) {
 
 #' @export
 print.rectify_transport_summary <- function(x, digits = 3L, ...) {
-  largest <- function(table, size) table[utils::head(order(-size), 10L), ]
+  largest <- function(table, size) table[utils::head(order(-round(size, 8L)), 10L), ]
   outside <- x$overlap[x$overlap$flagged, names(x$overlap) != "flagged"]
   balance <- largest(x$balance, abs(x$balance$difference))
   balance$level[is.na(balance$level)] <- ""

@@ -65,7 +65,7 @@ subgroup_names <- function(variable, level) {
 #' @param balance The balance table of [summary.rectify_transport()].
 #' @noRd
 plot_balance <- function(balance) {
-  balance <- balance[order(-abs(balance$difference), na.last = NA), ]
+  balance <- balance[order(-round(abs(balance$difference), 8L), na.last = NA), ]
   names <- subgroup_names(balance$variable, balance$level)
   shown <- names %in% utils::head(unique(names), 20L)
   stages <- c(difference = "before weighting", after_weighting = "after weighting")
