@@ -31,6 +31,11 @@ static inline matrix column_range(matrix m, int first, int count) {
   return (matrix){column_of(m, first), m.rows, count, m.stride};
 }
 
+/* The k-th square block of side `size` on the diagonal. */
+static inline matrix diagonal_block(matrix m, int size, int k) {
+  return row_range(column_range(m, k * size, size), k * size, size);
+}
+
 /* These allocate their result, zero-filled where no values are given. */
 matrix new_matrix(const context *ctx, int rows, int columns);
 matrix unfilled_matrix(const context *ctx, int rows, int columns); /* to be overwritten */

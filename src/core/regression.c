@@ -15,28 +15,29 @@ void scores_into(matrix x, matrix residuals, matrix out) {
     scale_rows(column_of(residuals, k), x, column_range(out, k * x.columns, x.columns));
 }
 
-static matrix hessian_block(matrix hessian, int size, int k, int l) {
-  return row_range(column_range(hessian, l * size, size), k * size, size);
+int hessian_scratch(const family *model, matrix theta) {
+  return model->competes ? 2 * theta.rows * theta.columns : theta.rows;
 }
 
 void add_block_hessian(const regression *model, matrix means, const double *weights, matrix scratch,
                        matrix out) {
+  const int covariates = model->x.columns;
+  const matrix weighted = column_range(scratch, 0, covariates);
   double curvature[BLOCK_ROWS];
-  for (int l = 0; l < means.columns; l++) {
-    for (int k = l; k < means.columns; k++) {
-      model->family->curvature(means, k, l, curvature);
-      vector_multiply(means.rows, weights, curvature, curvature);
-      scale_rows(curvature, model->x, scratch);
-      add_cross_product(scratch, model->x, true, hessian_block(out, model->x.columns, k, l));
-    }
+  for (int k = 0; k < means.columns; k++) {
+    if (!model->family->competes) model->family->curvature(means, k, k, curvature);
+    vector_multiply(means.rows, weights, model->family->competes ? column_of(means, k) : curvature,
+                    curvature);
+    scale_rows(curvature, model->x, weighted);
+    add_cross_product(weighted, model->x, true, diagonal_block(out, covariates, k));
   }
-}
-
-void complete_hessian(int covariates, matrix hessian) {
-  const int outputs = hessian.rows / covariates;
-  for (int l = 0; l < outputs; l++)
-    for (int k = l + 1; k < outputs; k++) mirror_lower(hessian_block(hessian, covariates, k, l));
-  mirror_lower(hessian);
+  if (!model->family->competes) return;
+  const matrix plain = column_range(scratch, 0, out.rows),
+               negated = column_range(scratch, out.rows, out.rows);
+  scores_into(model->x, means, plain);
+  vector_affine(means.rows, weights, 0, -1, curvature);
+  scale_rows(curvature, plain, negated);
+  add_cross_product(negated, plain, true, out);
 }
 
 matrix fitted_means(const context *ctx, const regression *model, matrix theta) {
@@ -70,9 +71,10 @@ static void add_equation_block(const void *data, int first, int count, matrix sc
   const int covariates = job->theta.rows, outputs = job->theta.columns, size = covariates * outputs;
   regression block = {job->model->family, row_range(job->model->x, first, count), {0}, {0}};
   if (job->model->offset.columns > 0) block.offset = row_range(job->model->offset, first, count);
-  const matrix means = column_range(scratch, covariates, outputs);
+  const matrix means = column_range(scratch, 0, outputs);
   means_into(&block, job->theta, means);
-  add_block_hessian(&block, means, job->weights + first, column_range(scratch, 0, covariates),
+  add_block_hessian(&block, means, job->weights + first,
+                    column_range(scratch, outputs, scratch.columns - outputs),
                     matrix_view(sums, size, size));
   if (job->model->y.columns == 0) return;
   matrix_add_scaled(-1, row_range(job->model->y, first, count), means);
@@ -89,11 +91,11 @@ void add_equation(const context *ctx, const regression *model, matrix theta, con
   const row_pass pass = {.add_block = add_equation_block,
                          .data = &job,
                          .rows = model->x.rows,
-                         .scratch_columns = theta.rows + theta.columns,
+                         .scratch_columns = theta.columns + hessian_scratch(model->family, theta),
                          .work_per_row = (double)size * (size + 4) + 20,
                          .added = (size_t)size * (size_t)(size + 1)};
   const matrix sums = matrix_view(run_row_pass(ctx, &pass).values, size, size + 1);
-  complete_hessian(theta.rows, column_range(sums, 0, size));
+  mirror_lower(column_range(sums, 0, size));
   matrix_add_scaled(factor, column_range(sums, 0, size), hessian);
   if (score.values) matrix_add_scaled(factor, column_range(sums, size, 1), score);
   ctx->release(mark);

@@ -19,11 +19,11 @@ void means_into(const regression *model, matrix theta, matrix out);
 /* Each row's x times each of its residuals. */
 void scores_into(matrix x, matrix residuals, matrix out);
 
-/* Adds the weighted Hessian of at most BLOCK_ROWS rows to the lower triangle of each block of `out`
-   on or below the diagonal. `scratch` has the shape of x. complete_hessian() fills in the rest. */
+/* Adds the weighted Hessian of at most BLOCK_ROWS rows to the lower triangle of `out`. `scratch`
+   has at least hessian_scratch() columns. */
 void add_block_hessian(const regression *model, matrix means, const double *weights, matrix scratch,
                        matrix out);
-void complete_hessian(int covariates, matrix hessian);
+int hessian_scratch(const family *model, matrix theta);
 
 /* These allocate their result. */
 

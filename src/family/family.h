@@ -9,6 +9,7 @@ typedef struct {
   const char *name;
   bool is_linear;  /* the Hessian does not depend on the coefficients */
   bool is_bounded; /* means are probabilities */
+  bool competes;   /* outputs share one total, so the curvature is diag(mean) - mean mean' */
   /* Turns linear predictors into means, in place. */
   void (*mean)(matrix values);
   /* The derivative of output k's mean in output l's linear predictor, for each row. */

@@ -36,6 +36,7 @@ static double multinomial_link(double mean) { return binomial_family.link(mean);
 
 const family multinomial_family = {.name = "multinomial",
                                    .is_bounded = true,
+                                   .competes = true,
                                    .mean = multinomial_mean,
                                    .curvature = multinomial_curvature,
                                    .link = multinomial_link};

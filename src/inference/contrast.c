@@ -64,7 +64,7 @@ unlabeled_summary summarise_unlabeled(problem *p, matrix theta, int wants) {
   matrix_add_scaled(scale * *sums.weight, request.score_center, out.total);
   if (wants & WANT_HESSIAN) {
     out.hessian = sums.hessian;
-    complete_hessian(theta.rows, out.hessian);
+    mirror_lower(out.hessian);
     matrix_scale(scale, out.hessian);
   }
   return out;

@@ -77,8 +77,6 @@ matrix to_user_coefficients(const context *ctx, const coordinates *system, int c
   }
   if (system->whitener.columns > 0) block = multiply(ctx, block, system->whitener);
   const matrix out = new_matrix(ctx, covariates * outputs, covariates * outputs);
-  for (int k = 0; k < outputs; k++)
-    matrix_assign(block, row_range(column_range(out, k * covariates, covariates), k * covariates,
-                                   covariates));
+  for (int k = 0; k < outputs; k++) matrix_assign(block, diagonal_block(out, covariates, k));
   return out;
 }

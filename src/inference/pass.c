@@ -121,7 +121,7 @@ static void add_score_block(const void *data, int first, int count, matrix scrat
   predict_block(&request->predictor, source, loaded, spare, stand_in);
   means_into(&model, request->theta, residuals);
   if (request->wants & WANT_HESSIAN)
-    add_block_hessian(&model, residuals, weights, like_x, out.hessian);
+    add_block_hessian(&model, residuals, weights, spare, out.hessian);
   matrix_add_scaled(-1, stand_in, residuals);
   scale_rows(weights, residuals, residuals);
 
@@ -178,9 +178,10 @@ row_sums sum_frame(const context *ctx, const pass_request *request, const frame 
   } else {
     const int size = request->theta.rows * request->theta.columns;
     const int for_predictor = predictor_scratch(&request->predictor, source);
+    const int for_hessian = hessian_scratch(request->predictor.model_family, request->theta);
     pass.add_block = add_score_block;
-    pass.scratch_columns =
-        source->columns.count + 2 * request->theta.columns + max_int(size, for_predictor);
+    pass.scratch_columns = source->columns.count + 2 * request->theta.columns +
+                           max_int(max_int(size, for_predictor), for_hessian);
     pass.work_per_row = (double)size * size + 10.0 * pass.scratch_columns +
                         (double)for_predictor * request->predictor.coefficients.columns;
     pass.added = length;

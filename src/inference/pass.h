@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
   double *rows, *weight, *squared_weight;
   matrix score;          /* sum of w h */
-  matrix hessian;        /* to be finished by complete_hessian() */
+  matrix hessian;        /* lower triangle */
   matrix squared_score;  /* sum of w^2 h */
   matrix cross_products; /* sum of w^2 h h', lower triangle; zero with clusters */
   matrix moments;        /* sums of w v and of w v^2, in two columns */

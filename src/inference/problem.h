@@ -89,6 +89,11 @@ static inline int parameter_count(const problem *p) { return p->pilot.rows * p->
 static inline bool is_clustered(const problem *p) { return p->input->clusters > 0; }
 static inline bool predicts_covariates(const problem *p) { return p->input->true_x.count > 0; }
 
+/* Is the model a constant, fitted to two samples? Then a constant in the stand-in cancels. */
+static inline bool is_two_sample_mean(const problem *p) {
+  return p->truth.x.columns == 1 && p->input->intercept >= 0 && !p->pooled;
+}
+
 /* The outputs, and the baseline class too for a multinomial. */
 static inline int class_count(const problem *p) {
   return p->truth.y.columns + (p->truth.family == &multinomial_family);

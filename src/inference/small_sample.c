@@ -113,9 +113,8 @@ static void add_hidden_mismatch(const problem *p, const solution *s, int seen, m
     for (int i = 0; i < n; i++)
       weights[i] = 2 * ((value[i] - mean) * (value[i] - mean) + moments[1]) *
                    p->outcome_weights[i] * p->outcome_weights[i];
-    const matrix block =
-        row_range(column_range(meat, k * covariates, covariates), k * covariates, covariates);
-    matrix_add_scaled(cases / n, weighted_gram(p->ctx, p->truth.x, weights), block);
+    matrix_add_scaled(cases / n, weighted_gram(p->ctx, p->truth.x, weights),
+                      diagonal_block(meat, covariates, k));
   }
 }
 

@@ -38,7 +38,11 @@ bool solve_mixture(problem *p, score_mixture mixture, matrix start, unlabeled_su
   mixture_job job = {p, mixture, out};
   const equation combined = {evaluate_mixture, &job, p->metric, 1e-5, is_linear};
   if (!find_root(p->ctx, &combined, out->theta, p->direction)) return false;
-  if (is_linear || !out->unlabeled.has_spread) {
+  if (is_linear && is_two_sample_mean(p) && at_start.has_spread) {
+    /* Every score moved by the same amount, so their spread is as it was. */
+    out->unlabeled.total = difference(p->ctx, stacked(out->theta), stacked(start));
+    matrix_add_scaled(1, at_start.total, out->unlabeled.total);
+  } else if (is_linear || !out->unlabeled.has_spread) {
     const matrix hessian = out->unlabeled.hessian;
     out->unlabeled = summarise_unlabeled(p, out->theta, WANT_SPREAD);
     out->unlabeled.hessian = hessian;

@@ -12,15 +12,14 @@ typedef struct {
   double lambda;        /* its best weight on its own */
   const double *losses; /* each unit's part in the variance at that weight */
   double loss;
+  bool is_dropped;
 } candidate;
 
 /* What an error in each output of each row adds to the variance, in the Hessian's metric. */
 static matrix error_costs(const problem *p) {
   const matrix x = p->proxy.x, costs = unfilled_matrix(p->ctx, x.rows, p->truth.y.columns);
   for (int k = 0; k < costs.columns; k++) {
-    const int first = k * x.columns;
-    const matrix bread =
-        row_range(column_range(p->pilot_bread, first, x.columns), first, x.columns);
+    const matrix bread = diagonal_block(p->pilot_bread, x.columns, k);
     vector_multiply(x.rows, row_dots(p->ctx, multiply(p->ctx, x, bread), x), p->outcome_weights,
                     column_of(costs, k));
   }
@@ -50,9 +49,7 @@ static void assess(const problem *p, matrix costs, matrix means, candidate *c) {
   const int n = costs.rows;
   const matrix errors = difference(ctx, p->truth.y, means);
   matrix explained = difference(ctx, c->stand_in, means);
-  /* For a mean of two samples, a constant in the stand-in cancels. */
-  if (p->proxy.x.columns == 1 && p->input->intercept >= 0 && !p->pooled)
-    explained = centered(p, explained);
+  if (is_two_sample_mean(p)) explained = centered(p, explained);
   const matrix costed = times(p, costs, explained);
   const double variance = vector_sum(n, row_dots(ctx, costed, explained));
   const double covariance = vector_sum(n, row_dots(ctx, costed, errors));
@@ -88,7 +85,8 @@ static matrix candidate_shares(const problem *p, const candidate *candidates, in
     vector_subtract(units + 1, share, least, share);
     vector_affine(units + 1, share, candidates[c].log_prior / evidence, -evidence, share);
     vector_exp(units + 1, share, share);
-    vector_affine(units + 1, share, 0, candidates[c].lambda + 1e-200, share);
+    vector_affine(units + 1, share, 0, candidates[c].is_dropped ? 0 : candidates[c].lambda + 1e-200,
+                  share);
     vector_add_scaled(units + 1, 1, share, total);
   }
   for (int u = 0; u <= units; u++) total[u] = 1 / total[u];
@@ -126,7 +124,7 @@ static matrix blend_labeled(const problem *p, const candidate *candidates, matri
   double *change = new_doubles(p->ctx, (size_t)n);
   for (int c = 0; c < shares.columns; c++) {
     const double share = *cell(shares, units, c);
-    if (candidates[c].lambda == 0 && share < 1e-100) continue;
+    if (share < 1e-100) continue;
     const matrix deviations = centered(p, candidates[c].stand_in);
     vector_affine(n, column_of(row_shares, c), share, 1, change);
     scale_rows(change, deviations, deviations);
@@ -160,7 +158,15 @@ void recalibrate(problem *p, matrix reference) {
         c < direct ? direct_candidate(p, c) : (candidate){.stand_in = learned[c - direct].held_out};
     assess(p, costs, means, candidates + c);
   }
-  const matrix shares = candidate_shares(p, candidates, count, weight_of_evidence(p, costs));
+  const double evidence = weight_of_evidence(p, costs);
+  matrix shares = candidate_shares(p, candidates, count, evidence);
+  /* A recalibration with next to no share would slow every pass for nothing. */
+  bool pruned = false;
+  for (int c = direct; c < count; c++) {
+    if (*cell(shares, units, c) > 0.01) continue;
+    candidates[c].is_dropped = pruned = true;
+  }
+  if (pruned) shares = candidate_shares(p, candidates, count, evidence);
   p->proxy.y = blend_labeled(p, candidates, shares);
 
   const int classes = class_count(p), width = basis_width(&p->predictor.basis, &p->input->labeled);
@@ -171,7 +177,7 @@ void recalibrate(problem *p, matrix reference) {
     const double share = *cell(shares, units, c);
     if (c < direct) {
       out->direct_shares.values[c] = share;
-    } else if (share > 1e-14) {
+    } else if (!candidates[c].is_dropped) {
       add_learned(learned[c - direct].coefficients, share, out);
     }
   }

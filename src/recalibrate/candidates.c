@@ -50,9 +50,11 @@ static double prior_spread(const problem *p, const feature_set *features, const 
   return named >= 0 && named != class_fitted ? fmin(spread, belief->other_class) : spread;
 }
 
-/* Fits one class, on the features scaled by their prior spreads. */
+/* Fits one class, on the features scaled by their prior spreads. `effects` holds each feature's
+   coefficient from the last fit of this class, which saves Newton steps, and gets the new ones. */
 static bool fit_class(const problem *p, const ridge_sample *sample, const feature_set *features,
-                      const prior *belief, int k, matrix y, matrix coefficients, double *held_out) {
+                      const prior *belief, int k, matrix y, matrix effects, matrix coefficients,
+                      double *held_out) {
   const context *ctx = p->ctx;
   const int n = y.rows, count = features->values.columns;
   matrix selection = column_range(new_matrix(ctx, count, count), 0, 0);
@@ -65,11 +67,17 @@ static bool fit_class(const problem *p, const ridge_sample *sample, const featur
   const matrix centered = new_matrix(ctx, n, 1), theta = new_matrix(ctx, selection.columns, 1);
   vector_affine(n, y.values, level, 1, centered.values);
   const double start = sample->family->link(mean - level);
-  theta.values[0] = isfinite(start) ? start / selection.values[0] : 0;
+  if (effects.values[0] == 0 && isfinite(start)) effects.values[0] = start;
+  for (int j = 0, kept = 0; j < count && kept < selection.columns; j++) {
+    if (*cell(selection, j, kept) == 0) continue;
+    theta.values[kept] = effects.values[j] / *cell(selection, j, kept);
+    kept++;
+  }
   if (!fit_ridge(ctx, sample, multiply(ctx, features->values, selection), centered, theta,
                  held_out))
     return false;
-  multiply_into(features->combination, multiply(ctx, selection, theta), coefficients);
+  multiply_into(selection, theta, effects);
+  multiply_into(features->combination, effects, coefficients);
   coefficients.values[0] += level;
   vector_affine(n, held_out, -level, 1, held_out);
   return true;
@@ -81,6 +89,7 @@ int fit_recalibrations(const problem *p, basis *shared, recalibration *out) {
   const feature_set features = build_features(ctx, sample.family, &p->input->labeled, p->loaded);
   const prior *priors = sample.family->is_linear ? linear_priors : link_priors;
   const matrix y = with_baseline(ctx, p->truth.family, p->truth.y);
+  const matrix effects = new_matrix(ctx, features.values.columns, y.columns);
   *shared = features.basis;
   int count = 0;
   for (int c = 0; c < MOST_RECALIBRATIONS; c++) {
@@ -90,7 +99,8 @@ int fit_recalibrations(const problem *p, basis *shared, recalibration *out) {
     for (int k = 0; k < y.columns && fitted; k++) {
       const void *mark = ctx->mark();
       fitted = fit_class(p, &sample, &features, priors + c, k, column_range(y, k, 1),
-                         column_range(coefficients, k, 1), column_of(linear, k));
+                         column_range(effects, k, 1), column_range(coefficients, k, 1),
+                         column_of(linear, k));
       ctx->release(mark);
     }
     if (fitted)

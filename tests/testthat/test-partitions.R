@@ -47,7 +47,7 @@ test_that("the passes are as few as the manual says", {
     fit_on(partitions(1, read), ipd_formulas[[model]], model = model, ...)
     count
   }
-  expect_equal(c(passes("mean"), passes("ols"), passes("ols", cluster = cluster)), c(2, 2, 3))
+  expect_equal(c(passes("mean"), passes("ols"), passes("ols", cluster = cluster)), c(1, 2, 3))
   expect_equal(passes("logistic", method = "pspa"), 1)
   expect_lte(passes("logistic"), 5)
   expect_lte(passes("quantile"), 8)
