@@ -1,0 +1,59 @@
+destination: site
+
+template:
+  bootstrap: 5
+
+reference:
+  - title: Inference with predictions
+    contents:
+      - ipd
+      - rectify_ipd
+      - predict.rectify_ipd
+      - plot.rectify_ipd
+      - ipd_ecosystem
+      - ipd_compare
+      - plot.rectify_comparison
+      - ipd_boot
+      - rectify_boot
+  - title: Planning the labels
+    contents:
+      - ipd_power
+      - ipd_budget
+      - ipd_choose
+  - title: Calibration
+    contents:
+      - mcboost
+      - predict.rectify_mcboost
+      - summary.rectify_mcboost
+      - audit_calibration
+  - title: Other populations
+    contents:
+      - transport
+      - transport-methods
+      - multi_cate
+      - predict.rectify_multi_cate
+  - title: Data
+    contents:
+      - partitions
+      - simdat
+      - study_data
+
+articles:
+  - title: Guides
+    navbar: Guides
+    contents:
+      - rectify
+      - methods
+      - surveys
+      - large-data
+      - multicalibration
+      - migrating
+      - speed
+  - title: Studies
+    navbar: Studies
+    contents:
+      - verbal-autopsy
+      - llm-annotation
+      - transport-nhanes
+      - transport-pew
+      - treatment-effects
