@@ -10,35 +10,54 @@ enum { DEGREE = 3, PRIORS = 5 };
 static const double prior_scales[PRIORS] = {0, 0.1, 0.2, 0.4, 0.8};
 static const double intercept_scale = 10, largest_log_factor = 4;
 
-static int count_below(const double *sorted, int n, double value, bool or_equal) {
-  int low = 0;
-  while (low < n) {
-    const int middle = low + (n - low) / 2;
-    if (sorted[middle] < value || (or_equal && sorted[middle] == value))
-      low = middle + 1;
-    else
-      n = middle;
+/* For at most BLOCK_ROWS values, how many of `sorted` lie below each. The searches advance together
+   and without branches, so that their loads overlap. */
+static void count_below(const double *sorted, int n, const double *values, int count, int *below) {
+  for (int i = 0; i < count; i++) below[i] = 0;
+  for (; n > 1; n -= n / 2) {
+    const int half = n / 2;
+    for (int i = 0; i < count; i++) below[i] += half & -(sorted[below[i] + half - 1] < values[i]);
   }
-  return low;
+  for (int i = 0; i < count; i++) below[i] += sorted[below[i]] < values[i];
 }
 
+/* For each position, twice the mid-rank of the value there, counted from zero. */
+static void tied_ranks(const double *sorted, int n, double *ranks) {
+  for (int first = 0, end = 0; first < n; first = end) {
+    while (end < n && sorted[end] == sorted[first]) end++;
+    vector_fill(end - first, (double)first + end, ranks + first);
+  }
+}
+
+/* The pilot's features, each in increasing order, and their tied_ranks(). */
+typedef struct {
+  matrix sorted, ranks;
+} rank_table;
+
 /* Legendre polynomials of the mid-rank among `sorted`, with less room for the wavier ones. */
-static void expand(const double *sorted, int n, const double *values, double scale, matrix out) {
+static void expand(const double *sorted, const double *ranks, int n, const double *values,
+                   double scale, matrix out) {
+  int below[BLOCK_ROWS];
+  count_below(sorted, n, values, out.rows, below);
   for (int i = 0; i < out.rows; i++) {
-    const double below = count_below(sorted, n, values[i], false);
-    const double u = (below + count_below(sorted, n, values[i], true)) / n - 1;
+    const bool is_tied = below[i] < n && sorted[below[i]] == values[i];
+    const double u = (is_tied ? ranks[below[i]] : 2.0 * below[i]) / n - 1;
     *cell(out, i, 0) = scale * 1.7 * u;
     *cell(out, i, 1) = scale * 0.8 * (3 * u * u - 1);
     *cell(out, i, 2) = scale * 0.5 * (5 * u * u - 3) * u;
   }
 }
 
-static matrix rank_basis(const context *ctx, const spread_sample *pilot, matrix sorted,
+static matrix rank_basis(const context *ctx, const spread_sample *pilot, rank_table table,
                          matrix features) {
   const matrix basis = unfilled_matrix(ctx, features.rows, DEGREE * features.columns);
   for (int j = 0; j < features.columns; j++)
-    expand(column_of(sorted, j), sorted.rows, column_of(features, j), pilot->importance[j],
-           column_range(basis, DEGREE * j, DEGREE));
+    for (int first = 0; first < features.rows; first += BLOCK_ROWS) {
+      const matrix block = row_range(basis, first, min_int(BLOCK_ROWS, features.rows - first));
+      expand(column_of(table.sorted, j), column_of(table.ranks, j), table.sorted.rows,
+             column_of(features, j) + first, pilot->importance[j],
+             column_range(block, DEGREE * j, DEGREE));
+    }
   return basis;
 }
 
@@ -83,13 +102,13 @@ static matrix shares_by_fit(const context *ctx, const double *fits) {
   return shares;
 }
 
-static double *pool_factors(const context *ctx, const spread_sample *pilot, matrix sorted,
+static double *pool_factors(const context *ctx, const spread_sample *pilot, rank_table table,
                             matrix slopes, matrix pool) {
   const matrix linear = new_matrix(ctx, pool.rows, 1);
   for (int first = 0; first < pool.rows; first += BLOCK_ROWS) {
     const void *mark = ctx->mark();
     const int count = min_int(BLOCK_ROWS, pool.rows - first);
-    multiply_into(rank_basis(ctx, pilot, sorted, row_range(pool, first, count)), slopes,
+    multiply_into(rank_basis(ctx, pilot, table, row_range(pool, first, count)), slopes,
                   row_range(linear, first, count));
     ctx->release(mark);
     ctx->poll();
@@ -104,10 +123,13 @@ static double *pool_factors(const context *ctx, const spread_sample *pilot, matr
 spread_factors learn_spread(const context *ctx, const spread_sample *pilot, matrix pool) {
   const int n = pilot->features.rows;
   const matrix sorted = unfilled_matrix(ctx, n, pilot->features.columns);
-  for (int j = 0; j < sorted.columns; j++)
+  const rank_table table = {sorted, unfilled_matrix(ctx, n, sorted.columns)};
+  for (int j = 0; j < sorted.columns; j++) {
     matrix_assign(matrix_view(sorted_values(ctx, column_of(pilot->features, j), n), n, 1),
                   column_range(sorted, j, 1));
-  const matrix basis = rank_basis(ctx, pilot, sorted, pilot->features);
+    tied_ranks(column_of(sorted, j), n, column_of(table.ranks, j));
+  }
+  const matrix basis = rank_basis(ctx, pilot, table, pilot->features);
   const matrix ratios = new_matrix(ctx, n, 1);
   double *weights = new_doubles(ctx, (size_t)n);
   standardise_squares(pilot, ratios.values, weights);
@@ -126,5 +148,5 @@ spread_factors learn_spread(const context *ctx, const spread_sample *pilot, matr
   double *own = multiply(ctx, held_out, shares).values;
   vector_exp(n, own, own);
   return (spread_factors){own,
-                          pool_factors(ctx, pilot, sorted, multiply(ctx, slopes, shares), pool)};
+                          pool_factors(ctx, pilot, table, multiply(ctx, slopes, shares), pool)};
 }
