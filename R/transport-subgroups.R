@@ -50,13 +50,14 @@ evaluate_by <- function(by, data, arg) {
   )
 }
 
-#' A column's levels, with spellings that differ in case or padding joined
+#' A column's levels. Text that differs in case is joined; a factor's levels are the user's own word
 #' @param x Vector.
 #' @param name String.
 #' @return A list of each row's `codes`, with the missing last, and each code's `values`. These
 #'   keep the column's type, so that the values of several chunks can be joined and sorted.
 #' @noRd
 as_grouping <- function(x, name) {
+  x <- labelled_as_factor(x)
   if (is.object(x) && !is.factor(x)) {
     x <- as.character(x)
   }
@@ -70,7 +71,7 @@ as_grouping <- function(x, name) {
     )
   }
   distinct <- distinct_labels(x)
-  labels <- observed_classes(distinct)
+  labels <- observed_classes(distinct, key = if (is.factor(x)) identity else class_key)
   codes <- match_classes(distinct$labels, labels)[distinct$codes]
   if (anyNA(codes)) {
     labels <- c(labels, NA)
@@ -141,6 +142,9 @@ join_values <- function(pieces) {
   is_factor <- vapply(pieces, is.factor, NA)
   if (any(is_factor)) {
     pieces[!is_factor] <- lapply(pieces[!is_factor], factor)
+    pieces[-1L] <- lapply(pieces[-1L], function(x) {
+      `levels<-`(x, coded_like(levels(x), levels(pieces[[1L]])))
+    })
   }
   do.call(c, unname(pieces))
 }

@@ -45,7 +45,7 @@
 #'   clusters and replicate weights: the target's variance then comes from the survey package.
 #'   Partitions are read once, and do not suit `"ipsw"` or `"doubly_robust"`.
 #' @param by Subgroups. `~ sex + race` or `c("sex", "race")` adds a row for each level of each, and
-#'   `~ sex:race` for each intersection. Levels that differ only in case or padding are joined, and
+#'   `~ sex:race` for each intersection. Text that differs only in case or padding is joined, and
 #'   missing values form a subgroup of their own.
 #' @param target_weights,source_weights Sampling weights, as `~w`, `"w"` or `w`. Their scale does
 #'   not matter, and rows of weight zero are left out. `target_weights` applies to each target that

@@ -135,3 +135,19 @@ test_that("a damaged summary gives a sound result or a classed error", {
   fit$source$covariances <- NULL
   expect_snapshot(transport(fit, target), error = TRUE)
 })
+
+test_that("subgroups take their value labels, and a factor's levels stay apart", {
+  skip_if_not_installed("haven")
+  set.seed(31)
+  d <- transform(class_rows(), z = x + (guess == "mid"))
+  classes <- c("low", "mid", "high")
+  means <- function(column) {
+    d$g <- column
+    result <- transport(z ~ x, d, d, "ipsw", by = ~g)[-1L, ]
+    setNames(result$estimate, result$level)
+  }
+  expected <- c(tapply(d$z, d$guess, mean)[classes])
+  expect_equal(means(with_value_labels(d$guess, classes)), expected)
+  genotypes <- factor(d$guess, classes, c("aa", "Aa", "AA"))
+  expect_equal(suppressWarnings(means(genotypes)), setNames(expected, levels(genotypes)))
+})
