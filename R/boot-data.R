@@ -18,6 +18,7 @@ boot_study <- function(data, predicted, unlabeled_data, columns, na_action) {
       "{.fn ipd_boot} needs all rows in memory; it can't use {.fn partitions}."
     )
   }
+  is_table <- !missing(data) && inherits(data, "data.table")
   data <- as_plain_frame(data)
   given <- list()
   for (arg in names(columns)) {
@@ -35,6 +36,7 @@ boot_study <- function(data, predicted, unlabeled_data, columns, na_action) {
     unlabeled = if (!is.null(unlabeled_data)) as_plain_frame(unlabeled_data, "unlabeled_data"),
     predicted = check_predicted(predicted, data),
     columns = given,
+    is_table = is_table,
     omits_missing = omits_missing(na_action)
   )
 }
@@ -77,9 +79,19 @@ boot_sample <- function(study) {
   }
   kept <- sort(c(labeled$rows, unlabeled$rows))
   is_labeled <- kept %in% labeled$rows
-  frames <- rep(list(frame_rows(data, kept)), 2L)
+  frames <- rep(list(take_rows(data, kept)), 2L)
   for (name in names(predicted)) {
-    pair <- align_prediction(frames[[1L]], name, predicted[[name]], is_labeled)
+    prediction <- data[[predicted[[name]]]]
+    if (is_labelled(data[[name]]) || is_labelled(prediction)) {
+      prediction <- coded_like(prediction, data[[name]])
+    }
+    pair <- align_prediction(
+      frames[[1L]][[name]],
+      take_rows(prediction, kept),
+      name,
+      predicted[[name]],
+      is_labeled
+    )
     frames[[1L]][[name]] <- pair$true
     frames[[2L]][[name]] <- pair$predicted
   }
@@ -92,6 +104,8 @@ boot_sample <- function(study) {
     cluster = design$cluster[kept],
     strata = design$strata[kept],
     columns = study$columns,
+    value_labels = Filter(length, lapply(data, attr, "value_labels")),
+    is_table = study$is_table,
     omitted = c(labeled = labeled$omitted, unlabeled = unlabeled$omitted),
     design = c(
       paste("predicted", toString(names(predicted))),
@@ -106,6 +120,7 @@ boot_sample <- function(study) {
 #' @noRd
 join_samples <- function(study) {
   data <- study$data
+  data <- new_frame(lapply(data, column_with_labels), nrow(data))
   other <- study$unlabeled
   if (is.null(other)) {
     return(data)
@@ -115,10 +130,15 @@ join_samples <- function(study) {
     abort_missing_columns(absent, names(other), "unlabeled_data")
   }
   join <- function(first, name) {
-    first <- plain_column(first)
-    second <- plain_column(other[[name]])
+    second <- column_with_labels(other[[name]])
     if (name %in% names(study$predicted) || all(is.na(second))) {
-      return(in_rows(first, c(seq_len(nrow(data)), rep(NA_integer_, nrow(other)))))
+      return(take_rows(first, c(seq_len(nrow(data)), rep(NA_integer_, nrow(other)))))
+    }
+    if (is.data.frame(first)) {
+      return(rbind(first, second))
+    }
+    if (!is.list(first)) {
+      second <- coded_like(second, first)
     }
     is_text <- function(x) is.character(x) || is.factor(x)
     if (!is_text(first) && !all(is.na(first))) {
@@ -126,7 +146,12 @@ join_samples <- function(study) {
     }
     join_columns(first, second)
   }
-  new_frame(Map(join, data, names(data)))
+  joined <- Map(
+    function(first, name) structure(join(first, name), value_labels = attr(first, "value_labels")),
+    data,
+    names(data)
+  )
+  new_frame(joined)
 }
 
 #' A column's values in `data` and then in `unlabeled_data`
@@ -167,14 +192,12 @@ check_boot_counts <- function(labeled, unlabeled, names) {
 }
 
 #' A true column and its prediction, in one type and with one spelling of each class
-#' @param data Plain data frame.
-#' @param name,prediction_name Strings.
+#' @param true,prediction Vectors or matrices.
+#' @param name,prediction_name Strings; their names.
 #' @param is_labeled Logical vector.
 #' @return A list of the columns `true` and `predicted`.
 #' @noRd
-align_prediction <- function(data, name, prediction_name, is_labeled) {
-  true <- data[[name]]
-  prediction <- data[[prediction_name]]
+align_prediction <- function(true, prediction, name, prediction_name, is_labeled) {
   if (NCOL(true) != NCOL(prediction)) {
     abort_rectify(
       "mismatch",

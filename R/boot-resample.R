@@ -26,6 +26,7 @@ resampling_units <- function(sample) {
     }
     if (length(groups$cluster_strata)) cell <- groups$cluster_strata[group] + 1L
   }
+  warn_about_labelling(sample, groups, cell, unit)
   rows <- order(cell, unit)
   first <- which(!duplicated(unit[rows]))
   strata <- length(groups$stratum_sizes)
@@ -40,6 +41,29 @@ resampling_units <- function(sample) {
       if (!is.null(sample$cluster)) paste(format_count(length(first)), "clusters")
     )
   )
+}
+
+#' The checks that [ipd()] makes of how many rows were labeled
+#' @inheritParams resampling_units
+#' @param groups Result of [describe_groups()], or `NULL`.
+#' @param cell,unit Integer vectors; each row's cell and unit.
+#' @noRd
+warn_about_labelling <- function(sample, groups, cell, unit) {
+  labeled <- sample$is_labeled
+  masses <- c(1, 0)
+  if (!is.null(sample$label_prob)) {
+    weights <- sample$weights / max(sample$weights)
+    excess <- weights * (ifelse(labeled, 1 / sample$label_prob, 0) - 1)
+    masses <- c(
+      sum(excess[labeled]) / sum(weights[!labeled]),
+      sum(excess) / sqrt(sum(rowsum(excess, unit)^2))
+    )
+  } else if (!is.null(sample$strata)) {
+    clusters <- if (!is.null(sample$cluster)) unit
+    uneven <- unevenly_labeled(as.double(labeled), rep(1, length(labeled)), cell, clusters)
+    groups$unevenly_labeled <- groups$stratum_names[uneven]
+  }
+  warn_if_labelling_is_uneven(list(masses = masses), list(groups = groups))
 }
 
 #' Units count by their labels' weight, as in Kish's effective sample size
@@ -104,11 +128,12 @@ draw_units <- function(units) {
 
 #' @inheritParams ipd_boot
 #' @inheritParams resampling_units
+#' @param extras Named list of further arguments for `statistic`.
 #' @return A function of a result of [unit_rows()] and a part: `"true"` for the labeled rows' true
 #'   values, `"labeled"` for their predictions, or `"all"` for all rows' predictions. It gives the
 #'   statistic, with the `weights` replaced when they are given.
 #' @noRd
-statistic_measurer <- function(statistic, sample) {
+statistic_measurer <- function(statistic, extras, sample) {
   takes_weights <- "weights" %in% names(formals(statistic))
   weighted_by <- intersect(c("weights", "label_prob"), names(sample$columns))
   if (length(weighted_by) && !takes_weights) {
@@ -124,20 +149,35 @@ statistic_measurer <- function(statistic, sample) {
   for_labels <- label_weights(sample)
   true <- as.list(sample$true)
   predicted <- as.list(sample$predicted)
+  value_labels <- if (reads_value_labels(body(statistic))) sample$value_labels
+  run <- do.call(with_arguments, c(list(statistic), extras), quote = TRUE)
   function(drawn, part, weights = if (part == "all") sample$weights else for_labels) {
     if (part != "all") {
       drawn <- lapply(drawn, `[`, which(sample$is_labeled[drawn$rows]))
     }
     columns <- if (part == "true") true else predicted
-    data <- new_frame(lapply(columns, in_rows, drawn$rows), length(drawn$rows))
+    data <- new_frame(lapply(columns, take_rows, drawn$rows), length(drawn$rows))
+    for (name in names(value_labels)) {
+      data[[name]] <- haven::labelled(data[[name]], value_labels[[name]])
+    }
     if (!is.null(cluster)) {
       data[[cluster]] <- cluster_names_like(data[[cluster]], drawn$unit)
     }
-    if (!takes_weights) {
-      return(statistic(data))
+    if (sample$is_table) {
+      data.table::setDT(data)
     }
-    weights <- weights[drawn$rows]
-    statistic(data, weights = weights / mean(weights))
+    weights <- if (takes_weights) weights[drawn$rows]
+    value <- if (takes_weights) run(data, weights = weights / mean(weights)) else run(data)
+    if (is.data.frame(value) || is.list(value) && !is.object(value)) unlist(value) else value
+  }
+}
+
+#' @param statistic Function.
+#' @param ... Arguments to add to every call of it.
+#' @noRd
+with_arguments <- function(statistic, ...) {
+  function(data, weights) {
+    if (missing(weights)) statistic(data, ...) else statistic(data, weights = weights, ...)
   }
 }
 

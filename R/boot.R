@@ -41,13 +41,14 @@
 #' them on all rows. Results follow [set.seed()].
 #'
 #' @inheritParams ipd
-#' @param statistic A function of a data frame that returns a numeric vector.
+#' @param statistic A function of a data frame that returns a numeric vector, or a list or data
+#'   frame of numbers. It gets a data.table if `data` is one, and a plain data frame otherwise.
 #' @param data A data frame.
 #' @param predicted A named character vector, as in `c(y = "y_hat", x1 = "x1_hat")`. Each prediction
 #'   is of its true column's kind: numbers for numbers, and for classes the same classes, in any
 #'   case or order. By default, a row is labeled when it has all the true values.
 #' @param unlabeled_data A data frame of the unlabeled rows.
-#' @param ... Must be empty.
+#' @param ... Further arguments of `statistic`, by name.
 #' @param nboot A whole number of resamples.
 #' @param na_action A string. `"na.fail"` refuses rows that lack a prediction, a cluster or a
 #'   stratum, and labeled rows that lack a true value; `"na.omit"` drops and reports them. Missing
@@ -82,10 +83,11 @@ ipd_boot <- function(
   cluster = NULL,
   strata = NULL
 ) {
-  check_no_dots(...)
   if (missing(statistic) || !is.function(statistic)) {
     abort_argument(if (!missing(statistic)) statistic, "statistic", "a function of a data frame")
   }
+  extras <- rlang::enquos(...)
+  do.call(check_no_dots, as.list(extras[!names(extras) %in% names(formals(statistic))[-1L]]))
   options <- list(
     nboot = check_number(nboot, "nboot", 20, 1e5, whole = TRUE),
     alpha = check_number(alpha, "alpha", 0, 1, open = TRUE),
@@ -103,7 +105,7 @@ ipd_boot <- function(
   study <- boot_study(data, if (!missing(predicted)) predicted, unlabeled_data, columns, na_action)
   sample <- boot_sample(study)
   units <- resampling_units(sample)
-  measure <- statistic_measurer(statistic, sample)
+  measure <- statistic_measurer(statistic, list(...), sample)
   observed <- measure_observed(measure, sample, units)
   replicates <- measure_resamples(measure, observed, units, nboot)
   fit <- new_boot(observed, replicates, sample, units, options)

@@ -146,6 +146,10 @@ fill_outcome <- function(study, column, labeled, unlabeled) {
   }
   values <- column_values(column, data)
   outcome <- data[[name]]
+  model <- column_with_labels(outcome)
+  if (is_labelled(values) || is_labelled(model)) {
+    values <- coded_like(values, model)
+  }
   is_absent <- is_missing_value(as_values(values))
   if (any(is_absent[unlabeled])) {
     abort_rectify(
@@ -154,7 +158,7 @@ fill_outcome <- function(study, column, labeled, unlabeled) {
     )
   }
   given <- labeled[!is_absent[labeled]]
-  own <- plain_column(outcome)[given]
+  own <- model[given]
   agree <- if (is.numeric(own) && is.numeric(values)) {
     isTRUE(all.equal(as.double(own), as.double(values[given]), tolerance = 1e-6))
   } else {

@@ -9,8 +9,11 @@ error_scales <- function(fit, pilot, pool, by) {
   study <- fit$study
   covariates <- lapply(fit$variables, replace_symbols, study$replacements %||% list())
   is_predicted <- !as.logical(Map(identical, covariates, fit$variables))
-  clues <- c(study$predictions, by_expressions(by))
+  by <- read_by(by)
+  check_limit(length(by$variables), 20L, "columns in `by`")
+  clues <- c(study$predictions, by$variables)
   names(clues) <- vapply(clues, expression_name, "")
+  environments <- rep(list(study$env, by$env), c(length(study$predictions), length(by$variables)))
   weights <- study$columns$weights
   if (!is.null(weights) && !any(all.vars(weights$expr) %in% names(study$data))) {
     abort_rectify(
@@ -22,9 +25,13 @@ error_scales <- function(fit, pilot, pool, by) {
     check_row_by_row(expr, study$data, fit$labeled_rows, study$env, "in `pool`")
   }
   read <- function(data, rows, arg) {
-    evaluate <- function(expr, env = study$env) evaluate_other(expr, data, study$data, env, arg)
+    evaluate <- function(expr, env = study$env) {
+      values <- evaluate_other(expr, data, study$data, env, arg)
+      model <- if (is.symbol(expr)) column_with_labels(.subset2(study$data, as.character(expr)))
+      if (is_labelled(values) || is_labelled(model)) coded_like(values, model) else values
+    }
     values <- lapply(lapply(covariates, evaluate), covariate_values)
-    clue_values <- lapply(lapply(clues, evaluate), as_values)
+    clue_values <- lapply(Map(evaluate, clues, environments), as_values)
     check_complete(c(values, clue_values), rows, arg)
     columns <- covariate_columns(fit$covariates, values, rows, arg, is_predicted)
     design <- lapply(columns, load_columns, rows)
@@ -62,27 +69,6 @@ error_scales <- function(fit, pilot, pool, by) {
     held_out = sqrt(factors$held_out * (known$expected / doubt + 1)),
     pool = sqrt(factors$pool * pmin(new$expected / doubt + 1, 1e12))
   )
-}
-
-#' @param by One-sided formula, character vector or `NULL`.
-#' @return A list of expressions.
-#' @noRd
-by_expressions <- function(by) {
-  most_columns <- 20L
-  expressions <- if (rlang::is_formula(by, lhs = FALSE) && !"." %in% all.vars(by)) {
-    unname(term_variables(stats::terms(by)))
-  } else if (is.null(by) || is.character(by) && !anyNA(by) && all(nzchar(by))) {
-    lapply(by, as.symbol)
-  } else {
-    abort_argument(by, "by", "columns, written as ~ a + b or c(\"a\", \"b\")")
-  }
-  if (length(expressions) > most_columns) {
-    abort_rectify(
-      "limit",
-      "{.arg by} has {length(expressions)} columns; the limit is {most_columns}."
-    )
-  }
-  expressions
 }
 
 #' @inheritParams find_unusable

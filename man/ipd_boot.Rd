@@ -23,7 +23,8 @@ ipd_boot(
 )
 }
 \arguments{
-\item{statistic}{A function of a data frame that returns a numeric vector.}
+\item{statistic}{A function of a data frame that returns a numeric vector, or a list or data
+frame of numbers. It gets a data.table if \code{data} is one, and a plain data frame otherwise.}
 
 \item{data}{A data frame.}
 
@@ -31,7 +32,7 @@ ipd_boot(
 is of its true column's kind: numbers for numbers, and for classes the same classes, in any
 case or order. By default, a row is labeled when it has all the true values.}
 
-\item{...}{Must be empty.}
+\item{...}{Further arguments of \code{statistic}, by name.}
 
 \item{label}{A column that holds \code{"labeled"} and \code{"unlabeled"} (or \code{TRUE} and \code{FALSE}, or 1 and
 0). Rows marked \code{"training"} are set aside. Here and below, a column is \code{~w}, \code{"w"} or \code{w}.}

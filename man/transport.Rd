@@ -39,7 +39,7 @@ clusters and replicate weights: the target's variance then comes from the survey
 Partitions are read once, and do not suit \code{"ipsw"} or \code{"doubly_robust"}.}
 
 \item{by}{Subgroups. \code{~ sex + race} or \code{c("sex", "race")} adds a row for each level of each, and
-\code{~ sex:race} for each intersection. Levels that differ only in case or padding are joined, and
+\code{~ sex:race} for each intersection. Text that differs only in case or padding is joined, and
 missing values form a subgroup of their own.}
 
 \item{target_weights, source_weights}{Sampling weights, as \code{~w}, \code{"w"} or \code{w}. Their scale does

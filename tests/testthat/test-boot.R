@@ -210,3 +210,60 @@ test_that("bad input is refused by name", {
     boot_y(mean_of_y, d, cluster = school %% 5)
   })
 })
+
+test_that("labelling that contradicts the design gets a warning", {
+  set.seed(21)
+  d <- transform(planning_rows(1000), s = rep(1:2, 500))
+  d$p <- c(0.3, 0.05)[d$s]
+  d$y[runif(1000) > d$p] <- NA
+  expect_warning(boot_y(mean_of_y, d, strata = s), class = "rectify_warning_imbalance")
+  expect_no_warning(boot_y(weighted_mean_of_y, d, strata = s, label_prob = p))
+  expect_warning(
+    boot_y(weighted_mean_of_y, transform(d, p = 0.9), label_prob = p),
+    class = "rectify_warning_label_prob"
+  )
+})
+
+test_that("classes are matched by value label and spelling across columns and data frames", {
+  skip_if_not_installed("haven")
+  set.seed(22)
+  d <- class_rows()
+  run <- function(statistic, data, ...) {
+    set.seed(1)
+    coef(ipd_boot(statistic, data, c(k = "guess"), ..., nboot = 60))
+  }
+  expected <- run(function(d) mean(d$k == "low"), d)
+  coded <- transform(d, k = with_value_labels(k, c("low", "mid", "high")))
+  expect_equal(run(function(d) mean(d$k == 1), coded), expected)
+  coded$guess <- with_value_labels(d$guess, c("high", "low", "mid"))
+  expect_equal(run(function(d) mean(d$k == 1), coded), expected)
+  by_label <- function(d) mean(haven::as_factor(d$k) == "low")
+  expect_equal(run(by_label, coded), expected)
+  rest <- d[-(1:100), ]
+  rest$guess <- with_value_labels(rest$guess, c("mid", "high", "low"))
+  expect_equal(run(by_label, coded[1:100, ], unlabeled_data = rest), expected)
+
+  d$side <- ifelse(d$x > 0, "right", "left")
+  on_right <- function(d) mean(d$k == "high" & d$side == "right")
+  shouting <- transform(d[-(1:100), ], side = paste0(toupper(side), " "))
+  expect_equal(run(on_right, d[1:100, ], unlabeled_data = shouting), run(on_right, d))
+})
+
+test_that("a statistic may take arguments, return a list, or use data.table's syntax", {
+  skip_if_not_installed("data.table")
+  set.seed(23)
+  d <- planning_rows(300, 60)
+  run <- function(...) {
+    set.seed(1)
+    unname(coef(boot_y(...)))
+  }
+  expected <- run(mean_of_y, d)
+  expect_equal(run(function(d, times) times * mean(d$y), d, times = 2), 2 * expected)
+  expect_error(run(mean_of_y, d, times = 2), class = "rectify_error_argument")
+  expect_equal(run(function(d) data.frame(mean = mean(d$y)), d), expected)
+  in_table <- function(d) d[, mean(y)]
+  environment(in_table) <- globalenv()
+  expect_equal(run(in_table, data.table::as.data.table(d)), expected)
+  d$nested <- data.frame(a = d$x, b = 1)
+  expect_equal(run(function(d) mean(d$y * d$nested$b), d), expected)
+})

@@ -139,3 +139,16 @@ test_that("the plots draw the intervals of the tables", {
   expect_equal(10^ratios$x, exp(coef(alone)[[2]]))
   expect_error(plot(fit, "X9"), class = "rectify_error")
 })
+
+test_that("a column of true classes is matched to the outcome by value label", {
+  skip_if_not_installed("haven")
+  set.seed(21)
+  d <- class_rows()
+  shares <- c(prop.table(table(d$truth))[c("low", "mid", "high")])
+  d$k <- with_value_labels(d$k, names(shares))
+  for (known in list(d$truth, with_value_labels(d$truth, rev(names(shares))))) {
+    d$known <- known
+    table <- ipd_compare(k - guess ~ 1, d, truth = known, model = "mean")
+    expect_equal(table$estimate[table$method == "truth"], unname(shares))
+  }
+})

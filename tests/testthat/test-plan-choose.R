@@ -99,3 +99,24 @@ test_that("a pool that can't be read is refused by name", {
     ipd_choose(pilot, d, 10, by = 1)
   })
 })
+
+test_that("`by` sees the variables where it was written, and a bare name is explained", {
+  set.seed(21)
+  d <- planning_rows(400, 100, function(d) d$doubt)
+  fit <- ipd(y - f ~ x, d)
+  above <- function(limit) ipd_choose(fit, d, 50, by = ~ I(doubt > limit))
+  expect_equal(c(above(0.5)), c(ipd_choose(fit, d, 50, by = ~ I(doubt > 0.5))))
+  expect_error(ipd_choose(fit, d, 50, by = doubt), class = "rectify_error_argument")
+})
+
+test_that("the pool's value labels need not be numbered as the pilot's", {
+  skip_if_not_installed("haven")
+  set.seed(22)
+  d <- class_rows()
+  numbered <- function(classes) transform(d, guess = with_value_labels(guess, classes))
+  pilot <- numbered(c("low", "mid", "high"))
+  fit <- ipd(k - guess ~ 1, pilot, model = "mean")
+  expected <- c(ipd_choose(fit, pilot, 50, "mid"))
+  expect_equal(c(ipd_choose(fit, numbered(c("mid", "high", "low")), 50, "mid")), expected)
+  expect_equal(c(ipd_choose(fit, d, 50, "mid")), expected)
+})
