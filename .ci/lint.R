@@ -2,6 +2,8 @@
 
 folders <- c("R", "tests", "tools", "bench", ".ci")
 files <- list.files(folders, "[.]R$", recursive = TRUE, full.names = TRUE)
-findings <- Filter(length, parallel::mclapply(files, lintr::lint, mc.cores = 2L))
-for (found in findings) print(found)
+findings <- Filter(length, lapply(files, lintr::lint))
+for (found in findings) {
+  print(found)
+}
 quit(status = as.integer(length(findings) > 0L))

@@ -1,7 +1,5 @@
-# Fails on undefined names, unused variables and partly matched arguments in the package's R code.
+# Fails on undefined names, unused variables and partly matched arguments in the installed package.
 
-source("tools/setup.R")
-install_rectify()
 findings <- utils::capture.output(codetools::checkUsageEnv(
   asNamespace("rectify"),
   suppressPartialMatchArgs = FALSE
@@ -9,8 +7,13 @@ findings <- utils::capture.output(codetools::checkUsageEnv(
 # Variables that only a cli template reads look unused.
 code <- paste(unlist(lapply(Sys.glob("R/*.R"), readLines)), collapse = "\n")
 unused <- sub(".*local variable .([[:alnum:]_.]+). assigned but may not be used.*", "\\1", findings)
-in_template <- vapply(seq_along(findings), function(i) {
-  unused[i] != findings[i] && grepl(paste0("[{][^{}\"\n]*\\b", unused[i], "\\b[^{}\"\n]*[}]"), code)
-}, NA)
+in_template <- vapply(
+  seq_along(findings),
+  function(i) {
+    unused[i] != findings[i] &&
+      grepl(paste0("[{][^{}\"\n]*\\b", unused[i], "\\b[^{}\"\n]*[}]"), code)
+  },
+  NA
+)
 writeLines(findings[!in_template])
 quit(status = as.integer(!all(in_template)))

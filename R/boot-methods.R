@@ -32,6 +32,7 @@ print.rectify_boot <- function(x, digits = 3L, ...) {
 #' @rdname rectify_boot
 #' @export
 summary.rectify_boot <- function(object, ...) {
+  check_boot_fit(object)
   check_no_dots(...)
   table <- cbind(
     Estimate = object$coefficients,
@@ -52,7 +53,8 @@ print.rectify_boot_summary <- function(x, digits = 3L, ...) {
 #' @param digits Whole number.
 #' @noRd
 print_boot <- function(fit, hidden, digits) {
-  check_number(digits, "digits", 1, 15, whole = TRUE)
+  check_boot_fit(fit)
+  check_digits(digits)
   ratio <- width_ratio(fit)
   numbers <- cbind(Estimate = fit$coefficients, `Std. Error` = fit$se, stats::confint(fit))
   is_least <- tail_probability(fit$p_value, fit$options$alternative) < 1.001 / (nrow(fit$draws) + 1)
@@ -89,18 +91,20 @@ print_boot <- function(fit, hidden, digits) {
 #' @rdname rectify_boot
 #' @export
 vcov.rectify_boot <- function(object, ...) {
-  object$vcov
+  check_boot_fit(object)$vcov
 }
 
 #' @rdname rectify_boot
 #' @export
 nobs.rectify_boot <- function(object, ...) {
+  check_boot_fit(object)
   object$n + object$N
 }
 
 #' @rdname rectify_boot
 #' @export
 confint.rectify_boot <- function(object, parm = NULL, level = 1 - object$options$alpha, ...) {
+  check_boot_fit(object)
   check_no_dots(...)
   check_number(level, "level", 0, 1, open = TRUE)
   ends <- boot_interval(object, 1 - level)
@@ -126,6 +130,7 @@ tidy.rectify_boot <- function(
   exponentiate = FALSE,
   ...
 ) {
+  check_boot_fit(x)
   scale <- if (check_flag(exponentiate, "exponentiate")) exp else identity
   table <- data.frame(
     term = names(x$coefficients),
@@ -143,6 +148,7 @@ tidy.rectify_boot <- function(
 #' @rdname rectify_boot
 #' @export
 glance.rectify_boot <- function(x, ...) {
+  check_boot_fit(x)
   ratio <- typical_width_ratio(x)
   data.frame(
     nobs = nobs.rectify_boot(x),
@@ -158,6 +164,7 @@ glance.rectify_boot <- function(x, ...) {
 #' @rdname rectify_boot
 #' @export
 plot.rectify_boot <- function(x, parm = NULL, ...) {
+  check_boot_fit(x)
   check_no_dots(...)
   need_package("ggplot2", "to draw plots")
   chosen <- unique(chosen_elements(x, parm))

@@ -1,3 +1,5 @@
+boot_format_version <- 1L
+
 #' Valid inference for any statistic, by the bootstrap
 #'
 #' For a quantity that [ipd()] has no model for: a correlation, an odds ratio, a Cox coefficient, a
@@ -180,7 +182,7 @@ new_boot <- function(observed, replicates, sample, units, options) {
     omitted = sample$omitted,
     design = c(sample$design, units$design),
     options = options,
-    format_version = 1L
+    format_version = boot_format_version
   )
   check_boot_varies(fit)
   warn_about_contrast(named(debiased$imbalance), df)

@@ -119,12 +119,14 @@ updated_formula <- function(old, new) {
 #' @importFrom stats formula
 #' @export
 formula.rectify_ipd <- function(x, ...) {
+  check_ipd_fit(x, "x")
   rlang::new_formula(x$formula[[2L]], x$study$terms[[2L]], x$study$env)
 }
 
 #' @importFrom stats terms
 #' @export
 terms.rectify_ipd <- function(x, ...) {
+  check_ipd_fit(x, "x")
   terms <- stats::terms(outcome_formula(x))
   attr(terms, "intercept") <- as.integer(x$covariates$intercept)
   terms
@@ -133,6 +135,7 @@ terms.rectify_ipd <- function(x, ...) {
 #' @importFrom stats model.frame
 #' @export
 model.frame.rectify_ipd <- function(formula, ...) {
+  check_ipd_fit(formula, "formula")
   check_no_dots(...)
   data <- ipd_data(formula)
   new_frame(lapply(formula$variables, evaluate_column, data, formula$study$env), nrow(data))
@@ -141,6 +144,7 @@ model.frame.rectify_ipd <- function(formula, ...) {
 #' @importFrom stats model.matrix
 #' @export
 model.matrix.rectify_ipd <- function(object, data = NULL, ...) {
+  check_ipd_fit(object, "object")
   x <- ipd_design(object, data)$x
   structure(x, dimnames = list(NULL, object$covariates$names), assign = column_terms(object))
 }
@@ -174,6 +178,7 @@ fitted.rectify_ipd <- function(object, ...) {
 #' @importFrom stats weights
 #' @export
 weights.rectify_ipd <- function(object, ...) {
+  check_ipd_fit(object, "object")
   study <- object$study
   column <- study$columns$weights
   rows <- used_rows(object)

@@ -70,3 +70,9 @@ check_no_dots <- function(...) {
     )
   }
 }
+
+#' @param digits Anything; how many significant digits to print.
+#' @noRd
+check_digits <- function(digits) {
+  check_number(digits, "digits", 1, 15, whole = TRUE)
+}

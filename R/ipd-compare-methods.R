@@ -36,7 +36,7 @@ print.rectify_comparison <- function(x, digits = 3L, ...) {
   if (!is_whole_comparison(x)) {
     return(NextMethod())
   }
-  check_number(digits, "digits", 1, 15, whole = TRUE)
+  check_digits(digits)
   rows <- attr(x, "rows")
   if (!is.null(rows)) {
     writeLines(c(

@@ -39,6 +39,7 @@ vcov.rectify_ipd <- function(object, ...) {
 #' @importFrom stats nobs
 #' @export
 nobs.rectify_ipd <- function(object, ...) {
+  check_ipd_fit(object, "object")
   object$n + object$N
 }
 
@@ -46,6 +47,7 @@ nobs.rectify_ipd <- function(object, ...) {
 #' @importFrom stats df.residual
 #' @export
 df.residual.rectify_ipd <- function(object, ...) {
+  check_ipd_fit(object, "object")
   min(object$df)
 }
 

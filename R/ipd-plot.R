@@ -16,6 +16,7 @@
 #' plot(fit, c("X1", "X2"), exponentiate = TRUE)
 #' @export
 plot.rectify_ipd <- function(x, parm = NULL, exponentiate = FALSE, ...) {
+  check_ipd_fit(x, "x")
   check_no_dots(...)
   need_package("ggplot2", "to draw plots")
   fits <- list(x)

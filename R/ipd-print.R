@@ -37,7 +37,7 @@ print.rectify_ipd_summary <- function(x, digits = 3L, ...) {
 #' @noRd
 print_ipd <- function(fit, columns, digits) {
   check_ipd_fit(fit, "x")
-  check_number(digits, "digits", 1, 15, whole = TRUE)
+  check_digits(digits)
   paragraph <- function(text) writeLines(strwrap(text, exdent = 2L))
   paragraph(describe_fit(fit))
   cat("\n")

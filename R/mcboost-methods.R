@@ -213,6 +213,7 @@ print.rectify_mcboost_summary <- function(x, digits = 3, ...) {
 #' @param digits Integer.
 #' @noRd
 print_rounded <- function(table, digits) {
+  check_digits(digits)
   table[] <- lapply(table, function(x) {
     if (!is.double(x)) {
       return(x)

@@ -100,6 +100,7 @@ validate_calibration <- function(calibration) {
   layer <- calibration$layer
   check_format_version(layer)
   require_field(rlang::is_string(layer$family), "family")
+  require_field(rlang::is_string(layer$update), "update")
   require_field(is_finite_number(layer$center), "center")
   require_field(is_finite_number(layer$scale) && layer$scale > 0, "scale")
   auditors <- calibration$auditors
@@ -114,6 +115,10 @@ validate_calibration <- function(calibration) {
   )
   history <- calibration$history
   require_field(is.data.frame(history) && nrow(history) == count_rounds(layer) + 1L, "history")
+  for (column in c("round", "training_loss", "held_out_loss")) {
+    values <- history[[column]]
+    require_field(is.numeric(values) && length(values) == nrow(history), "history")
+  }
 }
 
 #' @param layer A calibration layer.

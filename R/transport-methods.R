@@ -37,6 +37,7 @@ NULL
 #' @rdname transport-methods
 #' @export
 print.rectify_transport <- function(x, digits = 3L, ...) {
+  check_digits(digits)
   details <- attr(x, "details")
   table <- tidy(x)
   if (!is.null(details)) {

@@ -1,0 +1,65 @@
+/* A host for the core on plain malloc, with one block for each allocation. */
+
+#include "driver.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/simd.h"
+
+enum { MOST_BLOCKS = 1 << 20 };
+static void *blocks[MOST_BLOCKS];
+static void **next_block = blocks;
+
+void require(bool holds, const char *name, const char *detail) {
+  if (holds) return;
+  fprintf(stderr, "Failed: %s, %s\n", name, detail);
+  exit(EXIT_FAILURE);
+}
+
+static void *allocate(size_t count, size_t size) {
+  require(next_block < blocks + MOST_BLOCKS, "allocation", "too many blocks");
+  *next_block = malloc(count * size);
+  require(*next_block != NULL, "allocation", "no memory");
+  return *next_block++;
+}
+
+static void *mark(void) { return next_block; }
+
+static void release(const void *marked) {
+  while (next_block != marked) free(*--next_block);
+}
+
+static void never_interrupt(void) {}
+
+double draw_uniform(void) {
+  static uint64_t state = 1;
+  state = state * 6364136223846793005U + 1442695040888963407U;
+  return ldexp((double)(state >> 12) + 0.5, -52);
+}
+
+double draw_normal(void) {
+  const double radius = sqrt(-2 * log(draw_uniform()));
+  return radius * cos(2 * acos(-1) * draw_uniform());
+}
+
+bool all_finite(matrix m) {
+  for (int j = 0; j < m.columns; j++)
+    for (int i = 0; i < m.rows; i++)
+      if (!isfinite(*cell(m, i, j))) return false;
+  return true;
+}
+
+int main(void) {
+  const context ctx = {allocate, mark, release, never_interrupt, .threads = 1};
+  for (int vectorised = 0; vectorised < 2; vectorised++) {
+    simd_select(vectorised);
+    const int estimates = run_estimators(&ctx), layers = run_boosting(&ctx);
+    printf("%s kernels: %d estimates and %d calibration layers\n",
+           simd_uses_avx2 ? "AVX2" : "Portable", estimates, layers);
+  }
+  release(blocks);
+  return EXIT_SUCCESS;
+}

@@ -1,0 +1,55 @@
+# Runs every entry point into C with a garbage collection at each allocation, and fails unless the
+# answers are unchanged. Uses the installed package's compiled code.
+# Usage, from the package root: Rscript tools/gctorture.R
+
+library(rectify)
+options(rectify.threads = 1L)
+
+# A second copy of the R code, in which .Call() can be replaced. Torturing R code would take hours.
+code <- new.env(parent = asNamespace("rectify"))
+for (file in Sys.glob(c("R/*.R", "tests/testthat/helper-*.R"))) {
+  sys.source(file, code)
+}
+
+with_torture <- function(on, value) {
+  before <- gctorture(on)
+  on.exit(gctorture(before))
+  value
+}
+
+spare_callbacks <- function(x) {
+  if (is.function(x)) {
+    return(function(...) with_torture(FALSE, x(...)))
+  }
+  if (is.list(x) && !is.object(x)) {
+    x[] <- lapply(x, spare_callbacks)
+  }
+  x
+}
+
+reached <- new.env()
+tortured_call <- function(routine, ...) {
+  reached[[routine$name]] <- TRUE
+  call <- as.call(c(.Call, list(routine), spare_callbacks(list(...))))
+  with_torture(TRUE, eval(call))
+}
+
+inputs <- code$valid_inputs(code)
+answer <- function(call, native) {
+  assign(".Call", native, code)
+  set.seed(1)
+  suppressWarnings(eval(call, inputs))
+}
+
+calls <- c(code$working_calls, quote(augment(pilot)), quote(predict(pilot, d, se.fit = TRUE)))
+for (call in calls) {
+  message(deparse1(call))
+  stopifnot(all.equal(answer(call, tortured_call), answer(call, .Call), tolerance = 0))
+}
+
+routines <- names(getDLLRegisteredRoutines("rectify")$.Call)
+missed <- setdiff(routines, names(reached))
+if (length(missed)) {
+  stop("Never called: ", toString(missed))
+}
+message("All ", length(routines), " entry points gave the same answers.")
