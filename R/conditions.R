@@ -33,10 +33,13 @@ user_call <- function() {
 #' @param field String.
 #' @noRd
 abort_malformed <- function(field) {
-  abort_rectify("malformed", c(
-    "The field {.field {field}} is missing or damaged.",
-    i = "If this is a saved fit, fit it again."
-  ))
+  abort_rectify(
+    "malformed",
+    c(
+      "The field {.field {field}} is missing or damaged.",
+      i = "If this is a saved fit, fit it again."
+    )
+  )
 }
 
 #' Called from C when the system has no more memory to give
@@ -51,10 +54,13 @@ abort_memory <- function(bytes) {
 #' @noRd
 need_package <- function(package, purpose) {
   if (!requireNamespace(package, quietly = TRUE)) {
-    abort_rectify("package", c(
-      "The {.pkg {package}} package is needed {purpose}.",
-      i = "Install it with {.code install.packages(\"{package}\")}."
-    ))
+    abort_rectify(
+      "package",
+      c(
+        "The {.pkg {package}} package is needed {purpose}.",
+        i = "Install it with {.code install.packages(\"{package}\")}."
+      )
+    )
   }
 }
 

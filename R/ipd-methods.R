@@ -82,8 +82,8 @@ confint.rectify_ipd <- function(object, parm, level = 1 - object$options$alpha, 
 #' @export
 tidy.rectify_ipd <- function(
   x,
-  conf.int = TRUE,
-  conf.level = 1 - x$options$alpha, # nolint
+  conf.int = TRUE, # nolint: object_name_linter.
+  conf.level = 1 - x$options$alpha, # nolint: object_name_linter.
   exponentiate = FALSE,
   ...
 ) {

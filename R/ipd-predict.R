@@ -19,7 +19,13 @@
 #' predict(fit, data.frame(X1 = -1:1), type = "response", se.fit = TRUE)
 #' head(augment(fit))
 #' @export
-predict.rectify_ipd <- function(object, newdata = NULL, type = "link", se.fit = FALSE, ...) {
+predict.rectify_ipd <- function(
+  object,
+  newdata = NULL,
+  type = "link",
+  se.fit = FALSE, # nolint: object_name_linter.
+  ...
+) {
   check_no_dots(...)
   outcome <- check_ipd_fit(object, "object")$outcome
   has_classes <- object$model %in% c("logistic", "multinomial")
@@ -54,7 +60,13 @@ predict.rectify_ipd <- function(object, newdata = NULL, type = "link", se.fit = 
 
 #' @rdname predict.rectify_ipd
 #' @export
-augment.rectify_ipd <- function(x, newdata = NULL, type.predict = "link", se_fit = FALSE, ...) {
+augment.rectify_ipd <- function(
+  x,
+  newdata = NULL,
+  type.predict = "link", # nolint: object_name_linter.
+  se_fit = FALSE,
+  ...
+) {
   fitted <- predict.rectify_ipd(x, newdata, type.predict, se_fit, ...)
   data <- if (is.null(newdata)) ipd_data(x) else as_plain_frame(newdata, "newdata")
   if (is.null(newdata)) {

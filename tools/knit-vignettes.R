@@ -5,11 +5,17 @@
 
 knit_vignette <- function(name) {
   source <- paste0(name, ".Rmd.orig")
-  if (!file.exists(source)) stop("There is no vignettes/", source, call. = FALSE)
+  if (!file.exists(source)) {
+    stop("There is no vignettes/", source, call. = FALSE)
+  }
   unlink(Sys.glob(file.path("figures", paste0(name, "--*"))))
   knitr::opts_chunk$restore()
   knitr::opts_chunk$set(
-    error = FALSE, collapse = TRUE, comment = "#>", fig.cap = "", dpi = 96,
+    error = FALSE,
+    collapse = TRUE,
+    comment = "#>",
+    fig.cap = "",
+    dpi = 96,
     fig.path = file.path("figures", paste0(name, "--"))
   )
   knitr::knit(source, paste0(name, ".Rmd"), envir = new.env(parent = globalenv()), quiet = TRUE)
@@ -25,5 +31,9 @@ knit_vignette <- function(name) {
 dir.create("inst/reproduce", showWarnings = FALSE, recursive = TRUE)
 setwd("vignettes")
 chosen <- commandArgs(trailingOnly = TRUE)
-if (!length(chosen)) chosen <- sub("[.]Rmd[.]orig$", "", Sys.glob("*.Rmd.orig"))
-for (name in chosen) knit_vignette(name)
+if (!length(chosen)) {
+  chosen <- sub("[.]Rmd[.]orig$", "", Sys.glob("*.Rmd.orig"))
+}
+for (name in chosen) {
+  knit_vignette(name)
+}

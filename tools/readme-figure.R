@@ -9,6 +9,12 @@ requests$guess <- requests$gpt4o == "polite"
 
 print(ipd(is_polite - guess ~ 1, requests, model = "mean"))
 
-comparison <- ipd_compare(is_polite - guess ~ 1, requests, "adaptive", truth = polite, model = "mean")
+comparison <- ipd_compare(
+  is_polite - guess ~ 1,
+  requests,
+  "adaptive",
+  truth = polite,
+  model = "mean"
+)
 print(comparison)
 ggplot2::ggsave("man/figures/readme.png", plot(comparison), width = 6.5, height = 2.2, dpi = 110)

@@ -9,8 +9,11 @@ Sys.setenv(NOT_CRAN = "true")
 pattern <- commandArgs(trailingOnly = TRUE)
 results <- as.data.frame(testthat::test_dir(
   "tests/testthat",
-  filter = if (length(pattern)) pattern[1L], reporter = "check", package = "rectify",
-  load_package = "installed", stop_on_failure = FALSE
+  filter = if (length(pattern)) pattern[1L],
+  reporter = "check",
+  package = "rectify",
+  load_package = "installed",
+  stop_on_failure = FALSE
 ))
 
 failed <- results$failed > 0L | results$error

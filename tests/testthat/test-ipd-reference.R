@@ -17,7 +17,9 @@ test_that("the published methods give the answers of a plain-R implementation", 
     limits <- if (first$match == "exact") c(1e-5, 0.005) else c(0.15, 0.05)
     width <- case$upper - case$lower
     name <- paste(first[1:6], collapse = " ")
-    if (nrow(case) > 1) expect_named(coef(fit), case$term)
+    if (nrow(case) > 1) {
+      expect_named(coef(fit), case$term)
+    }
     expect_lt(max(abs(coef(fit) - case$estimate) / (width / 3.92)), limits[1], label = name)
     expect_lt(max(abs((fit$ci[, 2] - fit$ci[, 1]) / width - 1)), limits[2], label = name)
   }

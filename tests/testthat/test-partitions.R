@@ -113,13 +113,13 @@ test_that("two workers give the same answer, and a lost one is named", {
   on.exit(future::plan(previous))
   # A script's reader uses global variables, which have to travel with it.
   rlang::local_bindings(rectify_test_pieces = pieces, .env = globalenv())
-  read <- rlang::new_function(alist(k = ), quote(rectify_test_pieces[[k]]), globalenv())
+  read <- rlang::new_function(list(k = NULL), quote(rectify_test_pieces[[k]]), globalenv())
   rlang::local_bindings(rectify_test_two = 2, .env = globalenv())
-  halve <- rlang::new_function(alist(x = ), quote(x / rectify_test_two), globalenv())
+  halve <- rlang::new_function(list(x = NULL), quote(x / rectify_test_two), globalenv())
   formula <- y - f ~ halve(x) + poly(z, 2)
   expect_same_fit(fit_on(partitions(1:4, read), formula), fit_on(unlabeled, formula))
   die <- rlang::new_function(
-    alist(k = ),
+    list(k = NULL),
     quote(if (k == 2) quit("no") else data.frame()),
     globalenv()
   )
