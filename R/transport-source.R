@@ -23,6 +23,7 @@ source_summary <- function(
 #' @inheritParams source_summary
 #' @return A list of the `summary`, and of what must not be saved because it reveals rows: the bound
 #'   `basis`, the regression's `problem`, its `inverse` Hessian, and each unit's `inflations`.
+#'   `has_few_clusters` says whether the variance was given a floor.
 #' @noRd
 fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups) {
   outcome <- as.matrix(outcome)
@@ -58,6 +59,14 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
       group_count = length(groups)
     )
   )
+  summary$units <- if (is.null(cluster)) rows else length(unique(cluster))
+  # Out of fold, the prediction tells the folds apart. With few clusters to a fold, a term for it
+  # would absorb the very differences between clusters that the variance must count.
+  has_few_clusters <- !is.null(cluster) && summary$units < 20L
+  if (has_few_clusters) {
+    is_prediction <- summary$atoms$variable > summary$feature_count + summary$group_count
+    summary$atoms$kind[is_prediction] <- "none"
+  }
   summary$terms <- choose_terms(summary, columns, weights, outcome)
   basis <- bind_basis(summary$atoms, summary$terms, columns, rows)
 
@@ -75,20 +84,30 @@ fit_source <- function(features, outcome, out_of_fold, weights, cluster, groups)
       noise = noise
     )
   )
-  summary$units <- if (is.null(cluster)) rows else length(problem$starts) - 1L
   # With this many units a term, the average leverage is as good as each one's own.
   problem$leverage <- summary$units < 50 * ncol(summary$terms)
   fit <- .Call(ffi_fit_correction, basis, problem, native_runtime())
   inflation <- if (problem$leverage) 1 else 1 / (1 - ncol(summary$terms) / summary$units)
   summary$coefficients <- fit$coefficients / summary$mean_slope
-  summary$covariances <- lapply(fit$covariances, `*`, (inflation / summary$mean_slope)^2)
   own_means <- basis_cross_product(basis, weights * slopes) / effective
-  summary$own_variance <- sum(correction_variances(summary, t(own_means)))
+  with_variance <- function(fit) {
+    summary$covariances <- lapply(fit$covariances, `*`, (inflation / summary$mean_slope)^2)
+    summary$own_variance <- sum(correction_variances(summary, t(own_means)))
+    summary
+  }
+  summary <- with_variance(fit)
+  if (has_few_clusters) {
+    # Boosting can absorb them too, so the outcome's own regression sets a floor.
+    plain <- replace(problem, "residuals", list(outcome - rep(center, each = rows)))
+    floored <- with_variance(.Call(ffi_fit_correction, basis, plain, native_runtime()))
+    if (floored$own_variance > summary$own_variance) summary <- floored
+  }
   list(
     summary = summary,
     basis = basis,
     problem = problem,
     inverse = fit$inverse,
+    has_few_clusters = has_few_clusters,
     inflations = if (problem$leverage) fit$inflations else inflation
   )
 }

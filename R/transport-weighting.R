@@ -109,7 +109,7 @@ weighted_subgroup <- function(source, boosted, target, model, is_member) {
   inflation <- 1 / (1 - pmin(drop(rowsum(shares, source$units, reorder = FALSE)), 0.9))
   target_shares <- target$weights * is_member[in_target]
   target_shares <- target_shares / sum(target_shares)
-  unseen_variance <- 0
+  unseen_variance <- least_variance <- 0
   total_shares <- shares
   if (!is.null(boosted)) {
     deviations <- target$predicted$deviations
@@ -121,17 +121,21 @@ weighted_subgroup <- function(source, boosted, target, model, is_member) {
     inflation <- pmax(matrix(inflation, length(inflation), ncol(influence)), boosted$inflations)
     unseen_variance <- through$unseen_variance
     total_shares <- shares + through$weights
+    if (boosted$has_few_clusters) {
+      predicted <- target$predicted$sources[[1L]]
+      means <- basis_cross_product(predicted$basis, target_shares * predicted$slopes)
+      least_variance <- drop(correction_variances(boosted$summary, t(means)))
+    }
   }
   is_lacking <- !has_source && is.null(boosted)
   unknown <- if (is_lacking) NA else 0
+  seen_variance <- colSums((inflation * rowsum(influence, source$units, reorder = FALSE))^2)
   sampling <- influence_variance(target, target_influence, which(is_member[in_target]))
   list(
     estimate = estimate + unknown,
     target_variance = sampling$variance,
     target_df = sampling$df,
-    source_variance = unknown +
-      unseen_variance +
-      colSums((inflation * rowsum(influence, source$units, reorder = FALSE))^2),
+    source_variance = unknown + pmax(unseen_variance + seen_variance, least_variance),
     source_rows = if (has_source) effective_rows(shares) else 0,
     source_df = variance_df(rowsum(total_shares, source$units, reorder = FALSE)),
     target_rows = effective_rows(target_shares),

@@ -50,7 +50,8 @@
 #' @param target_weights,source_weights Sampling weights, as `~w`, `"w"` or `w`. Their scale does
 #'   not matter, and rows of weight zero are left out. `target_weights` applies to each target that
 #'   is not a design.
-#' @param cluster A column of `source`, named in the same way, that marks dependent rows.
+#' @param cluster A column of `source`, named in the same way, that marks dependent rows. With
+#'   fewer than 20 clusters, the intervals err on the wide side.
 #' @param method `"mcboost"`, `"naive"`, `"ipsw"` or `"doubly_robust"`.
 #' @param learner,init The initial predictor, as in [mcboost()]: for example `learner = "forest"`.
 #' @param groups The groups to calibrate on, as in [mcboost()]. By default, the variables of `by`

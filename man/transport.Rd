@@ -54,7 +54,8 @@ is not a design.}
 
 \item{method}{\code{"mcboost"}, \code{"naive"}, \code{"ipsw"} or \code{"doubly_robust"}.}
 
-\item{cluster}{A column of \code{source}, named in the same way, that marks dependent rows.}
+\item{cluster}{A column of \code{source}, named in the same way, that marks dependent rows. With
+fewer than 20 clusters, the intervals err on the wide side.}
 
 \item{learner, init}{The initial predictor, as in \code{\link[=mcboost]{mcboost()}}: for example \code{learner = "forest"}.}
 

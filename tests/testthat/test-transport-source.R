@@ -120,3 +120,17 @@ test_that("no feature is too awkward", {
     }
   }
 })
+
+test_that("a handful of clusters gives a standard error like that of their means", {
+  set.seed(31)
+  effects <- c(-1, -0.5, 0, 0.5, 1)
+  d <- data.frame(x = rnorm(600), site = rep(1:5, 120))
+  d$y <- d$x + effects[d$site] + rnorm(600)
+  for (method in c("mcboost", "doubly_robust")) {
+    for (learner in list(NULL, "glm")) {
+      result <- transport(y ~ x, d, d, method, cluster = site, learner = learner)
+      expect_gt(result$std.error, sd(effects) / sqrt(5))
+      expect_lt(result$std.error, 2 * sd(effects) / sqrt(5))
+    }
+  }
+})
