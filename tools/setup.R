@@ -36,6 +36,8 @@ install_missing <- function(versions) {
   repos <- getOption("repos", "@CRAN@")
   repos[repos == "@CRAN@"] <- getCRANmirrors(local.only = TRUE)$URL[1L]
   message("Installing ", toString(needed), " into ", .libPaths()[1L])
+  # testthat needs fs, which otherwise asks for a system library that few machines have.
+  Sys.setenv(USE_BUNDLED_LIBUV = "1")
   install.packages(needed, repos = repos, Ncpus = 2L)
   failed <- missing_packages(versions)
   if (length(failed)) stop("Could not install ", toString(failed), call. = FALSE)
