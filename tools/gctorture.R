@@ -6,6 +6,8 @@ library(rectify)
 options(rectify.threads = 1L)
 
 # A second copy of the R code, in which .Call() can be replaced. Torturing R code would take hours.
+# The byte compiler would bypass the replacement.
+invisible(compiler::enableJIT(0L))
 code <- new.env(parent = asNamespace("rectify"))
 for (file in Sys.glob(c("R/*.R", "tests/testthat/helper-*.R"))) {
   sys.source(file, code)
