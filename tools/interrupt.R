@@ -1,6 +1,6 @@
-# Sends Ctrl-C to each kind of long fit at several moments, and reports the most processor time that
-# it took to stop; then forks after a threaded fit of each kind. Fails on a wait of over a second.
-# Linux only. Uses the installed package.
+# Sends Ctrl-C again and again to each kind of fit, and reports the most processor time that passed
+# before R noticed; then forks after a threaded fit of each kind. Fails on a wait of over a second.
+# Not for Windows. Uses the installed package.
 # Usage, from the package root: Rscript tools/interrupt.R
 
 library(rectify)
@@ -12,7 +12,7 @@ fits <- alist(
   postpi_boot = ipd(y - f ~ x, d, "postpi_boot", label = labeled, nboot = resamples),
   partitions = ipd(y - f ~ x + g, d[d$labeled, ], unlabeled_data = partitions(parts, read_part)),
   ipd_boot = ipd_boot(function(d) mean(d$y), d, c(y = "f"), label = labeled, nboot = resamples),
-  mcboost = mcboost(event - chance ~ x + z + w + p + g + factor(cluster), d, validation = 20),
+  mcboost = mcboost(event - chance ~ x + z + w + p + g + factor(cluster), d),
   audit = audit_calibration(event - chance ~ x + z + w + p + rate + g + factor(cluster), d),
   transport = transport(y ~ x + z + g + factor(cluster), d, d, "doubly_robust"),
   multi_cate = multi_cate(y ~ x + z + g + factor(cluster), d, call, d, "glm")
@@ -25,38 +25,41 @@ run <- function(fit, d, resamples) {
   suppressWarnings(eval(fit))
 }
 
-processor_seconds <- function(pid) {
-  fields <- strsplit(readLines(file.path("/proc", pid, "stat")), " ")[[1L]]
-  sum(as.numeric(fields[14:15])) / 100
-}
+processor_seconds <- function() sum(proc.time()[1:2])
 
-# NA when the fit ends before the signal is due.
-seconds_to_stop <- function(fit, d, after) {
-  child <- parallel::mcparallel(tryCatch(
-    is.null(run(fit, d, 1e5)),
-    interrupt = function(signal) processor_seconds(Sys.getpid())
-  ))
-  while ((sent <- processor_seconds(child$pid)) < after) {
-    ended <- parallel::mccollect(child, wait = FALSE, timeout = 0.02)
-    if (!is.null(ended)) {
-      stopifnot(isFALSE(ended[[1L]]))
-      return(NA)
+# The handler resumes the fit after each signal, so that one run times every stage of it.
+time_responses <- function(fit, d) {
+  parent <- Sys.getpid()
+  noticed <- processor_seconds()
+  withCallingHandlers(
+    {
+      sender <- parallel::mcparallel(
+        repeat {
+          Sys.sleep(0.05)
+          tools::pskill(parent, tools::SIGINT)
+        }
+      )
+      tryCatch(run(fit, d, 300), finally = {
+        tools::pskill(sender$pid, tools::SIGKILL)
+        Sys.sleep(0.2)
+        suppressWarnings(parallel::mccollect(sender))
+      })
+    },
+    interrupt = function(signal) {
+      noticed <<- c(noticed, processor_seconds())
+      invokeRestart("resume")
     }
-  }
-  tools::pskill(child$pid, tools::SIGINT)
-  stopped <- parallel::mccollect(child)[[1L]]
-  if (isFALSE(stopped)) NA else stopped - sent
+  )
+  noticed <- c(noticed, processor_seconds())
+  c(whole_fit = diff(range(noticed)), longest_wait = max(diff(noticed)))
 }
 
-large <- ipd_rows(5e4, 1e6)
-waits <- t(vapply(
-  fits,
-  function(fit) vapply(c(0.2, 0.7, 2), seconds_to_stop, 0, fit = fit, d = large),
-  c(`after 0.2 s` = 0, `0.7 s` = 0, `2 s` = 0)
-))
-print(round(waits, 2L))
-stopifnot(rowSums(!is.na(waits)) > 0L, max(waits, na.rm = TRUE) < 1)
+options(rectify.threads = 1L)
+seconds <- t(vapply(fits, time_responses, double(2L), d = ipd_rows(2e4, 3e5)))
+print(round(seconds, 2L))
+stopifnot(seconds[, "longest_wait"] < 1)
 
+options(rectify.threads = 2L)
 small <- ipd_rows(5000, 15000)
 for (name in names(fits)) {
   answer <- function(...) tidy(run(fits[[name]], small, 100))

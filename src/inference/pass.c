@@ -126,6 +126,7 @@ static void add_score_block(const void *data, int first, int count, matrix scrat
   scale_rows(weights, residuals, residuals);
 
   const double weight = vector_sum(count, weights);
+  /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only pass_length() has no sums. */
   *out.rows += count;
   *out.weight += weight;
   add_cross_product(model.x, residuals, false,

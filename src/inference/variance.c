@@ -66,7 +66,7 @@ static uncertainty bootstrap_variance(const problem *p, matrix draws, bool small
                   sqrt((small_sample ? n / (n - 2.0) : 1) / (draws.rows - 1)), values);
   }
   const uncertainty out = {gram(p->ctx, centered), new_matrix(p->ctx, draws.columns, 1)};
-  vector_fill(draws.columns, small_sample ? min_int(left, draws.rows - 1) : INFINITY,
+  vector_fill(draws.columns, small_sample ? min_int(left, draws.rows - 1) : (double)INFINITY,
               out.df.values);
   return out;
 }

@@ -90,7 +90,7 @@ fit_status solve_root(problem *p, const method *self, solution *out) {
 
   /* The rectified loss can be unbounded below, when it leaves a rare class less than no rows. A
      tuned weight then backs off towards the labels alone, which always have a root. */
-  mixture_root root;
+  mixture_root root = {0};
   for (int tries = 1; weight.lambda > 0 && !solve_at(p, weight.lambda, at_pilot, &root); tries++) {
     if (!tunes) return FIT_NO_ROOT;
     weight = (tuned_weight){.lambda = tries < 3 ? weight.lambda / 2 : 0};
