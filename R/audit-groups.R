@@ -70,10 +70,12 @@ level_labels <- function(x, name) {
 #' The conditions on one variable that the search may use
 #' @param x Numeric vector or factor.
 #' @inheritParams level_labels
-#' @return A list of the `bins` (a factor), the conditions' `labels`, and `holds`: a 0/1 matrix with
-#'   a row for missing and for each bin, and a column for each condition.
+#' @inheritParams on_clock
+#' @return A list of the `bins` (a factor), the conditions' `labels`, `holds` (a 0/1 matrix with a
+#'   row for missing and for each bin, and a column for each condition), and each value's `row`
+#'   there.
 #' @noRd
-condition_set <- function(x, name) {
+condition_set <- function(x, name, clock = NULL) {
   most_levels <- 60L
   if (
     !is.factor(x) &&
@@ -94,7 +96,15 @@ condition_set <- function(x, name) {
     codes <- findInterval(values, cuts, left.open = TRUE) + 1L
     below <- outer(seq_len(length(cuts) + 1L), seq_along(cuts), `<=`)
     holds <- rbind(c(1, numeric(2L * length(cuts))), cbind(0, below, !below))
-    shown <- if (is.factor(x)) levels(x)[cuts] else vapply(cuts, format, "", digits = 15)
+    shown <- if (is.factor(x)) {
+      levels(x)[cuts]
+    } else if (is.null(clock)) {
+      vapply(cuts, format, "", digits = 15)
+    } else if (clock == "Date") {
+      format(.Date(cuts))
+    } else {
+      format(.POSIXct(cuts, "UTC"), usetz = TRUE)
+    }
     labels <- c(
       paste(name, "is missing"),
       sprintf("%s <= %s", name, shown),
@@ -102,9 +112,10 @@ condition_set <- function(x, name) {
     )
   }
   bins <- structure(codes, levels = as.character(seq_len(nrow(holds) - 1L)), class = "factor")
-  sizes <- drop(c(sum(is.na(codes)), tabulate(codes, nlevels(bins))) %*% holds)
+  row <- if (anyNA(codes)) replace(codes + 1L, is.na(codes), 1L) else codes + 1L
+  sizes <- drop(tabulate(row, nrow(holds)) %*% holds)
   useful <- sizes >= least_searched_rows & sizes < length(x)
-  list(bins = bins, labels = labels[useful], holds = holds[, useful, drop = FALSE])
+  list(bins = bins, labels = labels[useful], holds = holds[, useful, drop = FALSE], row = row)
 }
 
 #' Percentiles, rounded to read well
@@ -117,6 +128,6 @@ search_cuts <- function(values) {
   gaps <- pmin(diff(c(-Inf, cuts)), diff(c(cuts, Inf)))
   rounded <- if (length(cuts) > 1L) round(cuts, 1 - floor(log10(gaps))) else cuts
   # Rounding must not carry a cut past a value that many rows share.
-  is_tied <- vapply(cuts, function(cut) mean(values == cut, na.rm = TRUE) > 0.01, NA)
+  is_tied <- tabulate(match(values, cuts), length(cuts)) > 0.01 * sum(!is.na(values))
   ifelse(is_tied, cuts, rounded)
 }

@@ -104,8 +104,7 @@ rule_rows <- function(rule, variables, rows) {
   for (k in seq_len(ncol(rule))) {
     variable <- variables[[rule[1L, k]]]
     holds <- variable$holds[, rule[2L, k]] > 0
-    met <- holds[-1L][.subset(variable$bins, members)]
-    members <- members[if (anyNA(met)) replace(met, is.na(met), holds[1L]) else met]
+    members <- if (k == 1L) which(holds[variable$row]) else members[holds[variable$row[members]]]
   }
   members
 }

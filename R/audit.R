@@ -46,7 +46,13 @@
 audit_calibration <- function(formula, data, groups = NULL, weights = NULL, ..., top = 10) {
   check_no_dots(...)
   check_number(top, "top", 0, 1000, whole = TRUE)
-  input <- read_boost_data(formula, data, rlang::enquo(groups), rlang::enquo(weights))
+  input <- read_boost_data(
+    formula,
+    data,
+    rlang::enquo(groups),
+    rlang::enquo(weights),
+    read_column = present_column
+  )
   if (is.null(input$score)) {
     abort_rectify(
       "formula",
@@ -55,7 +61,10 @@ audit_calibration <- function(formula, data, groups = NULL, weights = NULL, ...,
   }
   description <- input$blueprint$outcome
   features <- auditor_frame(input$features, input$groups)
-  variables <- Map(condition_set, features, names(features))
+  warn_if_reversed(input$score, input$outcome, description)
+  entries <- input$blueprint$features
+  clocks <- stats::setNames(lapply(entries, `[[`, "clock"), vapply(entries, `[[`, "", "name"))
+  variables <- Map(condition_set, features, names(features), clocks[names(features)])
   outputs <- count_outputs(description)
   tables <- lapply(seq_len(outputs), function(k) {
     output <- function(values) if (outputs > 1L) values[, k] else values

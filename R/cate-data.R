@@ -16,10 +16,11 @@ read_study <- function(formula, data, treatment, treated, groups, weights, clust
     )
   }
   data <- as_plain_frame(data)
+  named <- all.vars(rlang::quo_get_expr(treatment))
   treatment <- column_argument(treatment, data, "treatment") %||%
     abort_argument(NULL, "treatment", "a column")
   columns <- all.vars(treatment$expr)
-  study <- read_boost_data(formula, data, groups, weights, cluster, columns)
+  study <- read_boost_data(formula, data, groups, weights, cluster, c(columns, named))
   blueprint <- study$blueprint
   if (blueprint$outcome$type == "multiclass") {
     abort_rectify(
@@ -39,6 +40,7 @@ read_study <- function(formula, data, treatment, treated, groups, weights, clust
     )
   }
   values <- column_values(treatment, study$data)
+  treatment$codes <- class_codes(values)
   treatment$classes <- treatment_classes(values, treatment$name, treated)
   study$is_treated <- read_arms(values, treatment, "data")
   study$treatment <- treatment
@@ -65,7 +67,7 @@ read_trial <- function(trial, study, weights, cluster) {
   }
   design <- read_row_design(as_plain_frame(trial, "trial"), weights, cluster, "trial", "trial_")
   description <- study$blueprint$outcome
-  outcome <- outcome_column(description$expr, design$data, baseenv(), "trial")
+  outcome <- evaluate_column(description$expr, design$data, baseenv(), "trial")
   c(
     read_new_features(study$blueprint, design$data, "trial"),
     design[c("weights", "cluster")],
@@ -86,7 +88,7 @@ read_trial <- function(trial, study, weights, cluster) {
 #' @inheritParams multi_cate
 #' @noRd
 treatment_classes <- function(values, name, treated) {
-  classes <- observed_classes(distinct_labels(values))
+  classes <- observed_classes(distinct_labels(labelled_as_factor(values)))
   if (length(classes) != 2L) {
     abort_rectify(
       "treatment",
@@ -97,27 +99,38 @@ treatment_classes <- function(values, name, treated) {
     )
   }
   if (is.null(treated)) {
-    keys <- class_key(classes)
-    controls <- c(
-      "0",
-      "no",
-      "control",
-      "controls",
-      "ctrl",
-      "placebo",
-      "untreated",
-      "none",
-      "usual care"
-    )
-    evidence <- (keys %in% c("yes", "treated", "treatment", "active")) - (keys %in% controls)
-    return(classes[order(evidence)])
+    return(classes[order(treated_evidence(classes))])
   }
   is_label <- is.atomic(treated) && length(treated) == 1L && !is.na(treated)
-  position <- if (is_label) match_classes(trim_label(as.character(treated)), classes) else NA
+  label <- if (is_label) distinct_classes(treated, classes, class_codes(values))$labels
+  position <- if (is_label) match_classes(label, classes) else NA
   if (is.na(position)) {
     abort_argument(treated, "treated", paste0("\"", classes, "\"", collapse = " or "))
   }
   classes[c(3L - position, position)]
+}
+
+#' @param classes Character vector of two labels.
+#' @return For each, a number that is higher if it reads as treated.
+#' @noRd
+treated_evidence <- function(classes) {
+  keys <- gsub("(?<=[a-z])[ _.-]", "", class_key(classes), perl = TRUE)
+  treated <- c("yes", "treated", "treatment", "treat", "trt", "active", "intervention")
+  controls <- c(
+    "0",
+    "no",
+    "control",
+    "controls",
+    "ctrl",
+    "placebo",
+    "sham",
+    "untreated",
+    "none",
+    "usualcare"
+  )
+  is_negation <- sub("^(un|non|not|without)", "", keys) == rev(keys) |
+    keys == paste0("no", rev(keys))
+  (keys %in% treated) - (keys %in% controls) - is_negation
 }
 
 #' @inheritParams treatment_classes
@@ -129,7 +142,7 @@ read_arms <- function(values, treatment, arg) {
   what <- paste0("treatment `", treatment$name, "` in `", arg, "`")
   is_treated <- class_indicators(
     values,
-    list(type = "binary", classes = treatment$classes),
+    list(type = "binary", classes = treatment$classes, codes = treatment[["codes"]]),
     what
   ) ==
     1

@@ -30,7 +30,8 @@
 #' @param strategy `"dr"` or `"t"`.
 #' @param treated The label of the treated arm. By default it is the one that reads as treated
 #'   (`1`, `TRUE`, `"yes"`, `"treated"`) or whose opposite reads as a control (`"control"`,
-#'   `"placebo"`); failing that, the second level. The print-out names it.
+#'   `"placebo"`, or `"unexposed"` beside `"exposed"`); failing that, the second level. The
+#'   print-out names it.
 #' @param groups Groups whose average effects matter, as `~ sex + race` or `c("sex", "race")`.
 #' @param weights,cluster Sampling weights and clusters in `data`, as in [mcboost()].
 #' @param trial_weights,trial_cluster The same, in `trial`.

@@ -52,3 +52,26 @@ column_with_labels <- function(x) {
   # Only an identifier loses digits as a double, and that is not what is being measured.
   suppressWarnings(plain_column(x))
 }
+
+#' A column's distinct values, under their value labels if those name any of some classes
+#' @param x Vector from [evaluate_column()].
+#' @param classes Character vector.
+#' @param codes Named vector; the value labels to assume if `x` has none, or `NULL`.
+#' @return As [distinct_labels()].
+#' @noRd
+distinct_classes <- function(x, classes, codes = NULL) {
+  distinct <- distinct_labels(x)
+  codes <- attr(x, "value_labels") %||% codes
+  if (!is.null(codes)) {
+    named <- apply_value_labels(distinct$labels, structure(list(), value_labels = codes))
+    if (!all(is.na(match_classes(named, classes)))) distinct$labels <- named
+  }
+  distinct
+}
+
+#' The value labels that make a column's values classes, or `NULL`
+#' @inheritParams distinct_classes
+#' @noRd
+class_codes <- function(x) {
+  if (is_labelled(x) && is.factor(labelled_as_factor(x))) attr(x, "value_labels")
+}

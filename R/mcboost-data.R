@@ -2,6 +2,7 @@
 #' @param formula,data As in [mcboost()].
 #' @param groups,weights,cluster Quosures.
 #' @param reserved Character vector of further columns that `.` leaves out.
+#' @param read_column [portable_column()], or [present_column()] if no other rows will be read.
 #' @return A list of `blueprint` (plain data: `outcome`, `score`, `features`, `groups`) and, for
 #'   each row, `outcome`, `score`, `features`, `groups`, `weights` (with mean 1), `cluster` and
 #'   `data`.
@@ -12,9 +13,11 @@ read_boost_data <- function(
   groups = rlang::quo(NULL),
   weights = rlang::quo(NULL),
   cluster = rlang::quo(NULL),
-  reserved = character()
+  reserved = character(),
+  read_column = portable_column
 ) {
   parts <- split_formula(formula)
+  check_no_random_effects(parts$covariates)
   data <- as_plain_frame(data)
   if (length(parts$predictions) > 1L) {
     abort_rectify(
@@ -29,12 +32,14 @@ read_boost_data <- function(
   design <- read_row_design(data, weights, cluster)
   data <- design$data
   terms <- covariate_terms(parts, data, c(reserved, design$columns))
-  check_outcome_not_feature(parts$outcome, terms, names(data))
+  check_outcome_not_feature(parts$outcome, attr(terms, "variables"), names(data), "feature")
 
   outcome <- read_boost_outcome(parts$outcome, data, parts$env)
-  score <- if (length(parts$predictions)) portable_column(parts$predictions[[1L]], data, parts$env)
-  features <- read_features(terms, data)
-  groups <- read_groups(groups, data)
+  score <- if (length(parts$predictions)) read_column(parts$predictions[[1L]], data, parts$env)
+  features <- read_features(terms, data, read_column)
+  groups <- read_groups(groups, data, read_column)
+  grouping <- as.call(c(quote(list), lapply(groups$blueprint, `[[`, "expr")))
+  check_outcome_not_feature(parts$outcome, grouping, names(data), "group")
   list(
     blueprint = list(
       outcome = outcome$description,
@@ -60,6 +65,7 @@ read_boost_data <- function(
 #'   the `columns` that held those.
 #' @noRd
 read_row_design <- function(data, weights, cluster, arg = "data", prefix = "") {
+  named <- lapply(list(weights, cluster), rlang::quo_get_expr)
   weight_column <- column_argument(weights, data, paste0(prefix, "weights"))
   cluster_column <- column_argument(cluster, data, paste0(prefix, "cluster"))
   weights <- check_weights(column_values(weight_column, data, arg), weight_column$name)
@@ -75,7 +81,7 @@ read_row_design <- function(data, weights, cluster, arg = "data", prefix = "") {
     data = data,
     weights = unit_weights(weights),
     cluster = cluster_codes(cluster, cluster_column$name),
-    columns = c(all.vars(weight_column$expr), all.vars(cluster_column$expr))
+    columns = unlist(lapply(c(named, list(weight_column$expr, cluster_column$expr)), all.vars))
   )
 }
 
@@ -89,13 +95,14 @@ check_boost_rows <- function(rows, arg) {
 }
 
 #' @param outcome Symbol or call.
-#' @param terms Result of [covariate_terms()].
+#' @param variables Call that lists the features or the groups.
 #' @param columns Character vector of the data's names.
+#' @param role String; what each of `variables` is.
 #' @noRd
-check_outcome_not_feature <- function(outcome, terms, columns) {
+check_outcome_not_feature <- function(outcome, variables, columns, role) {
   used <- intersect(all.vars(outcome), columns)
-  if (length(used) && all(used %in% all.vars(attr(terms, "variables")))) {
-    abort_rectify("formula", "The outcome {.var {used}} can't also be a feature.")
+  if (length(used) && all(used %in% all.vars(variables))) {
+    abort_rectify("formula", "The outcome {.var {used}} can't also be a {role}.")
   }
 }
 

@@ -17,14 +17,44 @@ portable_column <- function(expr, data, env) {
     if (is.call(expr)) {
       expr <- stats::makepredictcall(values, expr)
     }
+    # Levels are matched by name, and a few new rows may lack the reference level.
+    while (rlang::is_call(expr, "relevel") && !nzchar(rlang::names2(expr)[2L])) {
+      expr <- expr[[2L]]
+    }
     expr <- inline_names(expr, names(data), env)
     tryCatch(
       suppressWarnings(evaluate_column(expr, data, baseenv())),
       rectify_error = function(error) abort_not_portable(name)
     )
     check_row_by_row(expr, data, as.double(nrow(data)), baseenv(), "in a fit that predicts")
+    expr <- pin_level_order(expr, data)
   }
   list(name = name, values = values, expr = expr)
+}
+
+#' As [portable_column()], for an expression that is never evaluated again
+#' @inheritParams portable_column
+#' @noRd
+present_column <- function(expr, data, env) {
+  list(name = expression_name(expr), values = evaluate_column(expr, data, env), expr = expr)
+}
+
+#' Write a factor's levels into an expression that depends on their order, as `as.numeric(g)` does
+#' @inheritParams portable_column
+#' @noRd
+pin_level_order <- function(expr, data) {
+  used <- frame_rows(data, seq_len(min(nrow(data), 1000L)), all.vars(expr))
+  values <- function(data) {
+    tryCatch(as.character(suppressWarnings(eval(expr, data, baseenv()))), error = function(e) NULL)
+  }
+  pinned <- list()
+  for (name in names(Filter(is.factor, used))) {
+    x <- used[[name]]
+    if (!identical(values(used), values(replace(used, name, list(factor(x, rev(levels(x)))))))) {
+      pinned[[name]] <- call("factor", as.symbol(name), levels(x), ordered = is.ordered(x))
+    }
+  }
+  replace_symbols(expr, pinned)
 }
 
 #' Replace the names that are not columns by short constants, or by functions
@@ -100,7 +130,7 @@ assigned_names <- function(expr) {
 #' @noRd
 reads_other_rows <- function(expr, data, env) {
   outside <- lapply(setdiff(all.vars(expr), names(data)), get0, env)
-  any(vapply(outside, NROW, 0) == nrow(data))
+  !any(all.vars(expr) %in% names(data)) || any(vapply(outside, NROW, 0) == nrow(data))
 }
 
 #' @param name String; an expression as it was written.

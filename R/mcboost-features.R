@@ -1,15 +1,17 @@
 # A blueprint is the plain data that turns a data frame into features. It has one entry for each
 # variable: `name`, `expr`, `width` (its number of columns), `has_missing`, and for a factor its
-# `levels` and `is_ordered`. An interaction has `name` and `crosses`, the names of its variables.
+# `levels`, `is_ordered` and any value labels as `codes`; a date or time has its `clock`. An
+# interaction has `name` and `crosses`, the names of its variables.
 
 most_features <- 2000L
 most_groups <- 20L
 
 #' @param terms Result of [covariate_terms()].
 #' @param data Plain data frame.
+#' @inheritParams read_boost_data
 #' @return A list of the `blueprint` and of `values`, the features of `data`.
 #' @noRd
-read_features <- function(terms, data) {
+read_features <- function(terms, data, read_column) {
   if (!is.null(attr(terms, "offset")) || attr(terms, "intercept") == 0L) {
     abort_rectify(
       "formula",
@@ -25,7 +27,13 @@ read_features <- function(terms, data) {
   if (!length(uses)) {
     uses <- matrix(FALSE, length(variables), 0L)
   }
-  read <- lapply(variables[rowSums(uses) > 0L], read_variable, data, environment(terms))
+  read <- lapply(
+    variables[rowSums(uses) > 0L],
+    read_variable,
+    data,
+    environment(terms),
+    read_column
+  )
   crossed <- lapply(which(colSums(uses) > 1L), function(k) {
     names <- vapply(variables[uses[, k]], expression_name, "")
     list(name = paste(names, collapse = ":"), crosses = names)
@@ -48,7 +56,7 @@ check_limit <- function(count, most, what) {
 #' @inheritParams read_features
 #' @return As [read_features()]; `values` is `NULL` when there are no groups.
 #' @noRd
-read_groups <- function(quosure, data) {
+read_groups <- function(quosure, data, read_column) {
   expr <- rlang::quo_get_expr(quosure)
   env <- rlang::quo_get_env(quosure)
   if (rlang::is_call(expr, "~") || !any(all.vars(expr) %in% names(data))) {
@@ -70,20 +78,22 @@ read_groups <- function(quosure, data) {
     abort_argument(given, "groups", "columns, written as ~ sex + race or c(\"sex\", \"race\")")
   }
   check_limit(length(variables), most_groups, "grouping variables")
-  read <- lapply(variables, read_variable, data, env, is_group = TRUE)
+  read <- lapply(variables, read_variable, data, env, read_column, is_group = TRUE)
   blueprint <- lapply(read, `[[`, "entry")
   values <- assemble_features(blueprint, lapply(read, `[[`, "values"), nrow(data))
   list(blueprint = blueprint, values = values)
 }
 
 #' @inheritParams portable_column
+#' @inheritParams read_boost_data
 #' @param is_group Flag; are numbers the codes of groups?
 #' @return A list of its blueprint `entry` and its `values`.
 #' @noRd
-read_variable <- function(expr, data, env, is_group = FALSE) {
-  column <- portable_column(expr, data, env)
-  x <- column$values
+read_variable <- function(expr, data, env, read_column, is_group = FALSE) {
+  column <- read_column(expr, data, env)
+  x <- labelled_as_factor(column$values)
   entry <- list(name = column$name, expr = column$expr, width = NCOL(x))
+  entry$codes <- class_codes(column$values)
   if (is_group || is.factor(x) || is.character(x) || is.logical(x)) {
     distinct <- distinct_labels(check_one_column(x, column$name))
     if (is_group && is.numeric(x)) {
@@ -92,10 +102,11 @@ read_variable <- function(expr, data, env, is_group = FALSE) {
     if (is.character(x) && !is_group) {
       check_not_numbers(distinct$labels, column$name)
     }
-    entry$levels <- feature_levels(distinct, column$name)
+    entry$levels <- feature_levels(c(distinct, list(source = x)), column$name)
     entry$is_ordered <- is.ordered(x)
     values <- as_known_factor(distinct, entry)
   } else {
+    entry$clock <- Find(function(class) inherits(x, class), c("Date", "POSIXct"))
     values <- as_feature_numbers(x, column$name)
   }
   entry$has_missing <- anyNA(unclass(values))
@@ -129,7 +140,7 @@ check_group_codes <- function(x, labels, name) {
 }
 
 #' A factor's levels, unless they are names or keys that a saved fit would give away
-#' @param distinct Result of [distinct_labels()].
+#' @param distinct Result of [distinct_labels()], with the column as its `source`.
 #' @inheritParams check_one_column
 #' @noRd
 feature_levels <- function(distinct, name) {
@@ -146,7 +157,7 @@ feature_levels <- function(distinct, name) {
     )
     return(character())
   }
-  levels
+  covariate_levels(distinct, name, NULL)
 }
 
 #' @inheritParams feature_levels
@@ -232,9 +243,10 @@ match_variable <- function(entry, x, arg) {
         )
       )
     }
+    x <- on_clock(x, entry$clock)
     values <- as_feature_numbers(if (is.character(x)) as.double(x) else x, entry$name)
   } else {
-    distinct <- distinct_labels(x)
+    distinct <- distinct_classes(x, entry$levels, entry[["codes"]])
     values <- as_known_factor(distinct, entry)
     if (length(entry$levels) && anyNA(unclass(values))) {
       labels <- distinct$labels[distinct$codes[is.na(values)]]
@@ -246,6 +258,20 @@ match_variable <- function(entry, x, arg) {
     unfamiliar <- sum(!stats::complete.cases(values))
   }
   list(values = values, unseen = unseen, unfamiliar = unfamiliar)
+}
+
+#' Dates count days and times count seconds, and readers differ in which they give
+#' @param x Vector.
+#' @param clock `"Date"`, `"POSIXct"` or `NULL`; the class that the fit saw.
+#' @noRd
+on_clock <- function(x, clock) {
+  if (identical(clock, "Date") && inherits(x, "POSIXct")) {
+    as.Date(as.POSIXlt(x))
+  } else if (identical(clock, "POSIXct") && inherits(x, "Date")) {
+    as.POSIXct(x)
+  } else {
+    x
+  }
 }
 
 #' @param names Character vector of the variables.

@@ -119,7 +119,11 @@ adopt_model <- function(model, data, description) {
   if (isNamespace(home)) {
     predictor$package <- unname(getNamespaceName(home))
   }
-  for_classes <- description$type != "continuous"
+  if (inherits(model, "glm") && description$type == "binary" && is.factor(model$model[[1L]])) {
+    failure <- trim_label(levels(model$model[[1L]])[1L])
+    predictor$is_complement <- identical(match_classes(failure, description$classes), 2L)
+  }
+  for_classes <- description$type != "continuous" && !inherits(model, "glm")
   failures <- list()
   for (type in c(if (for_classes) c("prob", "probs"), "response", NA)) {
     predictor$type <- type
@@ -156,7 +160,8 @@ own_out_of_bag <- function(model, outcome, description) {
   }
 }
 
-#' @param predictor A list of `model`, and perhaps its `package` and the `type` to ask for.
+#' @param predictor A list of `model`, and perhaps its `package`, the `type` to ask for, and
+#'   `is_complement`: does it predict the class that is not modelled?
 #' @inheritParams predict_initial
 #' @noRd
 predict_model <- function(predictor, data) {
@@ -170,7 +175,10 @@ predict_model <- function(predictor, data) {
     predict(predictor$model, data, type = predictor$type)
   }
   if (is.list(values) && !is.data.frame(values)) {
-    values <- values$predictions %||% values
+    values <- values$predictions %||% values$posterior %||% values
+  }
+  if (isTRUE(predictor$is_complement)) {
+    values <- 1 - values
   }
   # Some methods drop the matrix of class probabilities to a vector when there is one row.
   if (nrow(data) == 1L && is.numeric(values) && is.null(dim(values))) t(values) else values

@@ -67,11 +67,11 @@ bias_in_new_rows <- function(fit, newdata, groups, weights) {
   check_boost_rows(nrow(rows$data), "newdata")
   description <- fit$blueprint$outcome
   predictions <- predict_rounds(fit, rows, c(0, Inf))
-  outcome <- outcome_column(description$expr, rows$data, baseenv(), "newdata")
+  outcome <- evaluate_column(description$expr, rows$data, baseenv(), "newdata")
   weights <- column_argument(weights, rows$data, "weights")
   input <- list(
     outcome = outcome_values(outcome, description),
-    groups = read_groups(groups, rows$data)$values %||% rows$groups,
+    groups = read_groups(groups, rows$data, present_column)$values %||% rows$groups,
     weights = unit_weights(check_weights(
       column_values(weights, rows$data, "newdata"),
       weights$name

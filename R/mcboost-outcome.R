@@ -1,6 +1,6 @@
-# An outcome's description is its `name`, `expr`, `type` ("binary", "continuous" or "multiclass")
-# and `classes`. Its values, and predictions of it, are a double vector, or a matrix with a column
-# for each class. A binary outcome is 1 for the second of its classes.
+# An outcome's description is its `name`, `expr`, `type` ("binary", "continuous" or "multiclass"),
+# `classes`, and any value labels as `codes`. Its values, and predictions of it, are a double
+# vector, or a matrix with a column for each class. A binary outcome is 1 for its second class.
 
 most_outcome_classes <- 100L
 
@@ -11,17 +11,23 @@ most_outcome_classes <- 100L
 #' @noRd
 read_boost_outcome <- function(expr, data, env) {
   name <- expression_name(expr)
-  x <- check_one_column(outcome_column(expr, data, env), name)
+  if (!is.language(expr)) {
+    abort_rectify("formula", "The outcome must name a column, so that the fit keeps no values.")
+  }
+  column <- check_one_column(evaluate_column(expr, data, env), name)
+  x <- labelled_as_factor(column)
   if (!reads_other_rows(expr, data, env)) {
     expr <- inline_names(expr, names(data), env)
   }
   description <- list(name = name, expr = expr)
+  description$codes <- class_codes(column)
   if (is.factor(x) || is.character(x) || is.logical(x)) {
     distinct <- distinct_labels(x)
     if (is.character(x)) {
       check_not_numbers(distinct$labels, name)
     }
-    description$classes <- positive_last(observed_classes(distinct))
+    classes <- observed_classes(distinct)
+    description$classes <- if (is_zero_one(column)) classes else positive_last(classes)
     check_limit(length(description$classes), most_outcome_classes, "classes in the outcome")
     description$type <- if (length(description$classes) > 2L) "multiclass" else "binary"
   } else if (is_zero_one(x)) {
@@ -35,20 +41,6 @@ read_boost_outcome <- function(expr, data, env) {
     abort_rectify("outcome", "The outcome {.var {name}} has the same value in every row.")
   }
   list(description = description, values = values)
-}
-
-#' The outcome's column, in which value labels make classes
-#' @inheritParams read_boost_outcome
-#' @param arg String; the name of the argument that holds `data`.
-#' @noRd
-outcome_column <- function(expr, data, env, arg = "data") {
-  x <- evaluate_column(expr, data, env, arg)
-  labels <- if (is.symbol(expr)) attr(.subset2(data, as.character(expr)), "labels", exact = TRUE)
-  if (!is.null(names(labels)) && all(x %in% c(labels, NA)) && !is_zero_one(x)) {
-    labels <- sort(labels)
-    x <- factor(names(labels)[match(x, labels)], unique(names(labels)))
-  }
-  x
 }
 
 #' @param x Vector.
@@ -72,7 +64,9 @@ positive_last <- function(classes) {
 #' @noRd
 outcome_values <- function(x, description) {
   what <- paste0("outcome `", description$name, "`")
-  if (description$type == "continuous" || description$type == "binary" && is_zero_one(x)) {
+  has_codes <- is_labelled(x) || !is.null(description[["codes"]])
+  is_indicator <- description$type == "binary" && !has_codes && is_zero_one(x)
+  if (description$type == "continuous" || is_indicator) {
     return(finite_numbers(x, what))
   }
   class_indicators(x, description, what)
@@ -117,7 +111,7 @@ abort_incomplete <- function(what, count) {
 #' @inheritParams outcome_values
 #' @noRd
 class_indicators <- function(x, description, what) {
-  distinct <- distinct_labels(x)
+  distinct <- distinct_classes(x, description$classes, description[["codes"]])
   labels <- distinct$labels[distinct$codes]
   if (anyNA(labels)) {
     abort_incomplete(what, sum(is.na(labels)))
@@ -128,7 +122,7 @@ class_indicators <- function(x, description, what) {
     abort_rectify(
       "classes",
       c(
-        "The {what} has the value{?s} {.val {first_few(unique(labels[is.na(codes)]))}}.",
+        "The {what} holds {.val {first_few(unique(labels[is.na(codes)]))}}.",
         i = "It must be one of {.val {description$classes}}."
       )
     )
@@ -158,7 +152,9 @@ prediction_values <- function(x, description, what) {
   if (NCOL(x) > 1L) {
     return(class_probabilities(x, description, what))
   }
-  if (description$type == "binary" && (is.numeric(x) || is.logical(x))) {
+  named <- trim_label(as.character(names(class_codes(x))))
+  names_classes <- !all(is.na(match_classes(named, description$classes)))
+  if (description$type == "binary" && !names_classes && (is.numeric(x) || is.logical(x))) {
     return(check_probabilities(finite_numbers(x, what), what))
   }
   if (is.numeric(x) && any(x != round(x), na.rm = TRUE)) {
@@ -167,7 +163,10 @@ prediction_values <- function(x, description, what) {
       c(
         "The {what} is one number a row, but the outcome has {length(description$classes)} \\
          classes.",
-        i = "Give a probability for each class, as in {.code y - cbind(a, b, c) ~ x}."
+        i = "Give a probability for each class, as in {.code y - cbind(a, b, c) ~ x}.",
+        i = if (!is.null(description[["codes"]])) {
+          "If its value labels mark a scale, write {.code as.numeric(y)}."
+        }
       )
     )
   }
@@ -219,7 +218,7 @@ class_probabilities <- function(x, description, what) {
   if (description$type == "binary") x[, 2L] / totals else x / totals
 }
 
-#' @param names Character vector of column names, such as `p_low` or `.pred_low`, or `NULL`.
+#' @param names Character vector of column names, such as `pLow` or `low_prob`, or `NULL`.
 #' @param classes Character vector.
 #' @return Each class's column, with `NA` where only some of the names are classes.
 #' @noRd
@@ -229,5 +228,59 @@ class_columns <- function(names, classes) {
   if (anyNA(found)) {
     found <- match_classes(classes, sub("^[.]?[[:alpha:]]+[._]", "", names))
   }
+  if (anyNA(found) && length(names) > 1L) {
+    stems <- match(name_stems(classes), name_stems(names))
+    if (!anyNA(stems) && !anyDuplicated(stems)) found <- stems
+  }
   if (anyNA(found) && all(is.na(match_classes(classes, names)))) seq_along(classes) else found
+}
+
+#' Names without case, punctuation, or the beginning and the end that they all share
+#' @param names Character vector.
+#' @noRd
+name_stems <- function(names) {
+  stems <- gsub("[[:punct:][:space:]]", "", tolower(names))
+  is_shared <- function(letters) all(nzchar(letters) & letters == letters[1L])
+  while (is_shared(substr(stems, 1L, 1L))) {
+    stems <- substring(stems, 2L)
+  }
+  while (is_shared(substring(stems, nchar(stems)))) {
+    stems <- substr(stems, 1L, nchar(stems) - 1L)
+  }
+  stems
+}
+
+#' Probabilities that run against their class were meant for another
+#' @param values Predictions, coded like the outcome.
+#' @param outcome The outcome's values.
+#' @inheritParams outcome_values
+#' @noRd
+warn_if_reversed <- function(values, outcome, description) {
+  if (description$type == "continuous") {
+    return(invisible())
+  }
+  column <- function(x, k) if (is.matrix(x)) x[, k] else x
+  correlations <- suppressWarnings(vapply(
+    seq_len(NCOL(outcome)),
+    function(k) {
+      stats::cor(column(values, k), column(outcome, k))
+    },
+    0
+  ))
+  classes <- utils::tail(description$classes, length(correlations))
+  reversed <- first_few(classes[which(correlations * sqrt(NROW(outcome)) < -4)])
+  if (length(reversed)) {
+    warn_rectify(
+      "reversed",
+      c(
+        "The predicted chance that {.var {description$name}} is {.or {.val {reversed}}} runs \\
+         against the outcome.",
+        i = if (is.matrix(outcome)) "Name the columns after the classes.",
+        i = if (!is.matrix(outcome)) {
+          "If it is the chance of {.val {description$classes[1]}}, make that the second level, or \\
+           write the outcome as {.code I(y == value)}."
+        }
+      )
+    )
+  }
 }

@@ -1,6 +1,7 @@
 #' Predict from a multicalibrated fit
 #'
-#' Columns and factor levels are matched by name, ignoring the case and padding of levels.
+#' Columns and factor levels are matched by name, ignoring the case and padding of levels. Value
+#' labels are matched by label, and bare numbers are taken for the codes that the fit saw.
 #'
 #' @section Missing values and new levels:
 #' A level that the fit never saw counts as missing. Where the fit saw missing values in a feature,
@@ -64,9 +65,10 @@ augment.rectify_mcboost <- function(x, newdata, ...) {
   rows <- read_new_rows(x, newdata)
   added <- stats::setNames(predict_rounds(x, rows, c(0, Inf)), c(".initial", ".fitted"))
   if (all(all.vars(x$blueprint$outcome$expr) %in% names(rows$data))) {
-    column <- outcome_column(x$blueprint$outcome$expr, rows$data, baseenv(), "newdata")
+    column <- evaluate_column(x$blueprint$outcome$expr, rows$data, baseenv(), "newdata")
     known <- !is.na(column) & nzchar(trimws(column))
-    outcome <- take_rows(outcome_values(column[known], x$blueprint$outcome), match_known(known))
+    column <- structure(column[known], value_labels = attr(column, "value_labels"))
+    outcome <- take_rows(outcome_values(column, x$blueprint$outcome), match_known(known))
     added$.resid <- outcome - added$.fitted
   }
   rows$data[names(added)] <- added

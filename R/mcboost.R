@@ -40,16 +40,19 @@
 #' A fit keeps no rows and no environment. It holds coefficients, cut points, factor levels and
 #' summaries by group, and so can be saved with [saveRDS()] and given to someone who wants to
 #' [predict()][predict.rectify_mcboost] or [transport()] with it. That is no formal guarantee of
-#' privacy: a rare level's coefficient reflects its few rows. A model or function given as `init`,
-#' `learner` or `auditor` is embedded with whatever it holds, and `print()` says so. As with any R
-#' model, predicting evaluates the fit's formula, so load fits only from sources that you trust.
+#' privacy: a rare level's coefficient reflects its few rows, and a forest's leaf often holds one
+#' row's outcome, so share a fit with `learner = "forest"` only as you would the data. A model or
+#' function given as `init`, `learner` or `auditor` is embedded with whatever it holds, and
+#' `print()` says so. As with any R model, predicting evaluates the fit's formula, so load fits only
+#' from sources that you trust.
 #'
 #' @section Limits:
 #' At least 10 rows; at most 2,000 features, 20 grouping variables, 100 classes and 100 buckets.
 #'
 #' @param formula `outcome - score ~ features`, or `outcome ~ features`. The outcome is binary
 #'   (0/1, logical or two classes, of which the second is modelled), continuous, or a factor or text
-#'   with more classes. Features may be numbers, dates, factors or text, and may be missing. `.`
+#'   with more classes. Features may be numbers, dates, factors or text, and may be missing. A
+#'   column whose every value has a value label, as haven reads them, is a factor. `.`
 #'   stands for every column with no other role. There is no need to write interactions.
 #' @param data A data frame.
 #' @param init A fitted model with a `predict()` method, or a `function(newdata)` that returns
@@ -159,6 +162,9 @@ fit_mcboost <- function(input, init, learner, settings) {
   check_settings_fit_data(settings, input)
   outcome <- input$blueprint$outcome
   initial <- fit_initial(input, init, learner)
+  if (!is.null(input$score) || !is.null(init)) {
+    warn_if_reversed(initial$values, input$outcome, outcome)
+  }
   calibration <- fit_layer(input, initial$values, outcome$type, settings)
   out_of_fold <- calibration$out_of_fold
   fit <- c(
