@@ -39,7 +39,7 @@ read_study <- function(formula, data, treatment, treated, groups, weights, clust
       "The treatment {.var {repeated}} can't also be in {.arg formula} or {.arg groups}."
     )
   }
-  values <- column_values(treatment, study$data)
+  values <- treatment_values(treatment, study$data, "data")
   treatment$codes <- class_codes(values)
   treatment$classes <- treatment_classes(values, treatment$name, treated)
   study$is_treated <- read_arms(values, treatment, "data")
@@ -67,19 +67,26 @@ read_trial <- function(trial, study, weights, cluster) {
   }
   design <- read_row_design(as_plain_frame(trial, "trial"), weights, cluster, "trial", "trial_")
   description <- study$blueprint$outcome
-  outcome <- evaluate_column(description$expr, design$data, baseenv(), "trial")
+  outcome <- outcome_column(description$expr, design$data, baseenv(), "trial")
   c(
     read_new_features(study$blueprint, design$data, "trial"),
     design[c("weights", "cluster")],
     list(
       outcome = outcome_values(outcome, description),
       is_treated = read_arms(
-        column_values(study$treatment, design$data, "trial"),
+        treatment_values(study$treatment, design$data, "trial"),
         study$treatment,
         "trial"
       )
     )
   )
+}
+
+#' @param treatment Result of [column_argument()].
+#' @inheritParams evaluate_column
+#' @noRd
+treatment_values <- function(treatment, data, arg) {
+  check_one_column(outcome_column(treatment$expr, data, treatment$env, arg), treatment$name)
 }
 
 #' The labels of the control arm and the treated one, in that order

@@ -181,8 +181,9 @@ check_treatment_overlap <- function(sample) {
 #' Doubly robust average effects in the audited rows, beside the learner's and the corrected ones
 #' @inheritParams correct_arms
 #' @param corrected What a strategy returns.
+#' @param type String; the type of the outcome.
 #' @noRd
-effects_by_group <- function(sample, corrected) {
+effects_by_group <- function(sample, corrected, type) {
   everyone <- seq_along(sample$is_treated)
   members <- lapply(sample$groups, function(x) split(everyone, x))
   members <- lapply(c(list(overall = list(all = everyone)), members), function(levels) {
@@ -203,10 +204,13 @@ effects_by_group <- function(sample, corrected) {
       scores <- rowsum(scores, sample$cluster[rows])
     }
     df <- if (length(scores) > 1L) length(scores) - 1 else NA_real_
+    # A group with no events has no spread, but its interval should be as wide as Wilson's.
+    smaller_arm <- min(sum(sample$is_treated[rows]), sum(!sample$is_treated[rows]))
+    least_error <- if (type == "binary") 2 / (smaller_arm + 4) else 0
     list(
       n = length(rows),
       estimate = estimate,
-      std.error = sqrt(sum(scores^2) * (df + 1) / df),
+      std.error = max(sqrt(sum(scores^2) * (df + 1) / df), least_error),
       df = df,
       uncorrected = weighted_means(uncorrected[rows], weights),
       corrected = weighted_means(corrected$effects[rows], weights)

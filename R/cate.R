@@ -124,7 +124,7 @@ multi_cate <- function(
       max_iter = settings$max_iter,
       rows = rbind(data = count_arms(study), trial = if (!is.null(trial)) count_arms(trial)),
       overlap = overlap,
-      effects = effects_by_group(audited, corrected)
+      effects = effects_by_group(audited, corrected, description$type)
     )
   )
 }

@@ -99,6 +99,9 @@ inline_function <- function(name, env, depth) {
   home <- if (!is.null(fun)) environment(fun)
   if (is.null(home) || identical(fun, get0(as.character(name), baseenv())) || depth > 5L) {
     name
+  } else if (isNamespaceLoaded("haven") && identical(fun, haven::as_factor)) {
+    # The generic is another package's, and only haven brings the method for value labels.
+    quote(haven::as_factor)
   } else if (isNamespace(home) && as.character(name) %in% getNamespaceExports(home)) {
     call("::", as.symbol(getNamespaceName(home)), name)
   } else {

@@ -1,7 +1,8 @@
 # A blueprint is the plain data that turns a data frame into features. It has one entry for each
 # variable: `name`, `expr`, `width` (its number of columns), `has_missing`, and for a factor its
-# `levels`, `is_ordered` and any value labels as `codes`; a date or time has its `clock`. An
-# interaction has `name` and `crosses`, the names of its variables.
+# `levels`, `is_ordered` and any value labels as `codes`; a date or time has its `clock`, and a
+# matrix the names of its `columns`. An interaction has `name` and `crosses`, the names of its
+# variables.
 
 most_features <- 2000L
 most_groups <- 20L
@@ -93,6 +94,7 @@ read_variable <- function(expr, data, env, read_column, is_group = FALSE) {
   column <- read_column(expr, data, env)
   x <- labelled_as_factor(column$values)
   entry <- list(name = column$name, expr = column$expr, width = NCOL(x))
+  entry$columns <- if (NCOL(x) > 1L) colnames(x)
   entry$codes <- class_codes(column$values)
   if (is_group || is.factor(x) || is.character(x) || is.logical(x)) {
     distinct <- distinct_labels(check_one_column(x, column$name))
@@ -242,6 +244,9 @@ match_variable <- function(entry, x, arg) {
           x = "One value is {.val {as.character(x[!is.na(x)][1])}}."
         )
       )
+    }
+    if (!anyDuplicated(entry[["columns"]])) {
+      x <- same_columns(x, entry[["columns"]])
     }
     x <- on_clock(x, entry$clock)
     values <- as_feature_numbers(if (is.character(x)) as.double(x) else x, entry$name)

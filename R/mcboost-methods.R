@@ -67,7 +67,7 @@ bias_in_new_rows <- function(fit, newdata, groups, weights) {
   check_boost_rows(nrow(rows$data), "newdata")
   description <- fit$blueprint$outcome
   predictions <- predict_rounds(fit, rows, c(0, Inf))
-  outcome <- evaluate_column(description$expr, rows$data, baseenv(), "newdata")
+  outcome <- outcome_column(description$expr, rows$data, baseenv(), "newdata")
   weights <- column_argument(weights, rows$data, "weights")
   input <- list(
     outcome = outcome_values(outcome, description),

@@ -14,7 +14,7 @@ read_boost_outcome <- function(expr, data, env) {
   if (!is.language(expr)) {
     abort_rectify("formula", "The outcome must name a column, so that the fit keeps no values.")
   }
-  column <- check_one_column(evaluate_column(expr, data, env), name)
+  column <- check_one_column(outcome_column(expr, data, env), name)
   x <- labelled_as_factor(column)
   if (!reads_other_rows(expr, data, env)) {
     expr <- inline_names(expr, names(data), env)
@@ -41,6 +41,18 @@ read_boost_outcome <- function(expr, data, env) {
     abort_rectify("outcome", "The outcome {.var {name}} has the same value in every row.")
   }
   list(description = description, values = values)
+}
+
+#' Evaluate an outcome or a treatment. A call must not make one out of none, as `y == "a"` would out
+#' of blank text.
+#' @inheritParams evaluate_column
+#' @noRd
+outcome_column <- function(expr, data, env, arg = "data") {
+  x <- evaluate_column(expr, data, env, arg)
+  if (is.call(expr) && !"is.na" %in% all.names(expr)) {
+    x[all_inputs_missing(list(outcome = expr, data = data))] <- NA
+  }
+  x
 }
 
 #' @param x Vector.

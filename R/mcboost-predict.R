@@ -65,7 +65,7 @@ augment.rectify_mcboost <- function(x, newdata, ...) {
   rows <- read_new_rows(x, newdata)
   added <- stats::setNames(predict_rounds(x, rows, c(0, Inf)), c(".initial", ".fitted"))
   if (all(all.vars(x$blueprint$outcome$expr) %in% names(rows$data))) {
-    column <- evaluate_column(x$blueprint$outcome$expr, rows$data, baseenv(), "newdata")
+    column <- outcome_column(x$blueprint$outcome$expr, rows$data, baseenv(), "newdata")
     known <- !is.na(column) & nzchar(trimws(column))
     column <- structure(column[known], value_labels = attr(column, "value_labels"))
     outcome <- take_rows(outcome_values(column, x$blueprint$outcome), match_known(known))

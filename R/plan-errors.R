@@ -120,7 +120,7 @@ error_features <- function(fit, sample, known) {
       )
       if (!is_classes(values)) {
         return(number_columns(
-          if (is.matrix(values)) same_columns(values, pilot_values) else values
+          if (is.matrix(values)) same_columns(values, colnames(pilot_values)) else values
         ))
       }
       keys <- class_key(pilot_values$labels)[.subset(pilot_values$codes, row_numbers(known$rows))]
@@ -145,10 +145,11 @@ error_features <- function(fit, sample, known) {
   )
 }
 
-#' A matrix with its columns in the order of another's, where they have the same names
-#' @param values,model Matrices of one width.
+#' A matrix with its columns in the order of some names, if it has them all
+#' @param values Matrix.
+#' @param names Character vector, or `NULL`.
 #' @noRd
-same_columns <- function(values, model) {
-  order <- match(colnames(model), colnames(values))
+same_columns <- function(values, names) {
+  order <- match(names, colnames(values))
   if (length(order) && !anyNA(order)) values[, order, drop = FALSE] else values
 }

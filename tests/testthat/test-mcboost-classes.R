@@ -124,3 +124,38 @@ test_that("an audit and a summary take terms that a fit could not carry to new r
   fit <- mcboost(b - p ~ x, d)
   expect_equal(summary(fit, d, ~ cut(x, 3))$bias[-1], summary(fit, banded, ~band)$bias[-1])
 })
+
+test_that("a matrix of features is matched by its column names", {
+  set.seed(9)
+  d <- classed_rows()
+  d$m <- cbind(x = d$x, a = d$a)
+  fit <- mcboost(y ~ m, d)
+  expected <- predict(fit, d)
+  d$m <- d$m[, 2:1]
+  expect_equal(predict(fit, d), expected)
+})
+
+test_that("a comparison does not turn blank text into an outcome or an arm", {
+  set.seed(10)
+  d <- transform(classed_rows(), g = replace(g, 1:50, ""))
+  expect_error(mcboost(I(g == "west") ~ x, d), "50 rows", class = "rectify_error_missing")
+  expect_error(multi_cate(y ~ x, d, g == "west"), "50 rows", class = "rectify_error_missing")
+})
+
+test_that("as_factor() is saved as haven's, so that a new process finds its method", {
+  skip_if_not_installed("haven")
+  set.seed(11)
+  as_factor <- haven::as_factor
+  d <- transform(classed_rows(), g = with_value_labels(g, c("west", "south", "north")))
+  fit <- mcboost(y ~ as_factor(g), d)
+  expect_equal(fit$blueprint$features[[1]]$expr, quote(haven::as_factor(g)))
+})
+
+test_that("a group with no events has an effect interval as wide as Wilson's", {
+  set.seed(12)
+  d <- transform(classed_rows(), b = b * (g != "north"))
+  effects <- tidy(multi_cate(b ~ x + g, d, a, learner = "glm", groups = g))
+  smaller_arm <- min(table(d$a[d$g == "north"]))
+  wilson <- prop.test(0, smaller_arm, correct = FALSE)$conf.int[2]
+  expect_equal(effects$conf.high[effects$level == "north"] / wilson, 1, tolerance = 0.1)
+})
