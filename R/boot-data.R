@@ -217,6 +217,15 @@ align_prediction <- function(true, prediction, name, prediction_name, is_labeled
     check_not_numbers(labels$predicted$labels, prediction_name)
   }
   classes <- observed_classes(labels$true, which(is_labeled))
+  if (is.double(prediction) && any(prediction != round(prediction))) {
+    abort_rectify(
+      "mismatch",
+      c(
+        "{.var {prediction_name}} holds fractions, but {.var {name}} holds classes.",
+        i = "Make {.var {name}} 0 or 1, or turn the prediction into classes."
+      )
+    )
+  }
   used <- observed_classes(labels$predicted)
   unknown <- first_few(used[is.na(match_classes(used, classes))])
   if (length(unknown)) {

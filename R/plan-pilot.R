@@ -12,7 +12,17 @@ most_planned_rows <- 1e12
 read_pilot <- function(fit, term) {
   check_plannable(fit)
   position <- planned_position(fit, term)
-  rows <- refit_ipd(fit, by_row = "labeled")$rows
+  again <- refit_ipd(fit, by_row = "labeled")
+  if (length(again$se) != length(fit$se) || any(abs(again$se - fit$se) > 1e-4 * fit$se)) {
+    abort_rectify(
+      "pilot",
+      c(
+        "The pilot's data, or a value that its formula uses, changed after it was fitted.",
+        i = "Fit it again."
+      )
+    )
+  }
+  rows <- again$rows
   study <- fit$study
   probability <- in_rows(column_values(study$columns$label_prob, study$data), fit$labeled_rows)
   mass <- if (is.null(probability)) rep(1, fit$n) else 1 / as.vector(unclass(probability))

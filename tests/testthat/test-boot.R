@@ -267,3 +267,9 @@ test_that("a statistic may take arguments, return a list, or use data.table's sy
   d$nested <- data.frame(a = d$x, b = 1)
   expect_equal(run(function(d) mean(d$y * d$nested$b), d), expected)
 })
+
+test_that("probabilities given for classes are explained", {
+  set.seed(24)
+  d <- transform(planning_rows(300, 60), y = factor(y > 0), f = plogis(f))
+  expect_error(boot_y(mean_of_y, d), "fractions", class = "rectify_error_mismatch")
+})

@@ -161,3 +161,11 @@ test_that("pilots and aims that a plan can't honour are refused by name", {
     ipd_budget(ipd(y - f ~ x, d, "classical"), 100, 1, 0.1)
   })
 })
+
+test_that("a pilot whose data have changed since is refused", {
+  set.seed(21)
+  unit <- 1
+  fit <- ipd(y - f ~ I(x * unit), planning_rows(300, 60))
+  unit <- 10
+  expect_error(ipd_power(fit, n = 500), "changed", class = "rectify_error_pilot")
+})
