@@ -37,7 +37,9 @@ search_groups <- function(rows, variables) {
         source = rep("search", length(found$rules)),
         statistic = found$statistic,
         tests = tests,
-        members = lapply(found$rules, function(rule) function() rule_rows(rule, variables, rows))
+        members = lapply(found$rules, function(rule) {
+          function(among = seq_along(rows$score)) rule_rows(rule, variables, among)
+        })
       )
     },
     list(singles, pairs, triples),
@@ -70,7 +72,7 @@ extreme_rules <- function(sums, rows, make_rule) {
 #' @inheritParams audit_output
 #' @noRd
 extend_rule <- function(rule, rows, variables) {
-  members <- rule_rows(rule, variables, rows)
+  members <- rule_rows(rule, variables, seq_along(rows$score))
   terms <- rows$terms[members, , drop = FALSE]
   best_rules(lapply(setdiff(seq_along(variables), rule[1L, ]), function(j) {
     sums <- sum_by_cell(list(variables[[j]]$bins[members]), 1L, terms) %*% variables[[j]]$holds
@@ -85,26 +87,29 @@ pair_rules <- function(pair, rows, variables) {
   first <- variables[[pair[1L]]]
   second <- variables[[pair[2L]]]
   cells <- sum_by_cell(list(first$bins, second$bins), 1:2, rows$terms)
-  sums <- do.call(
-    rbind,
-    lapply(seq_len(nrow(cells)), function(term) {
-      c(crossprod(first$holds, matrix(cells[term, ], nrow(first$holds)) %*% second$holds))
-    })
-  )
+  # Terms by first bins by second bins, summed over the second bins and then the first.
+  by_second <- matrix(cells, ncol = nrow(second$holds)) %*% second$holds
+  dim(by_second) <- c(nrow(cells), nrow(first$holds), ncol(second$holds))
+  by_both <- crossprod(first$holds, matrix(aperm(by_second, c(2L, 3L, 1L)), nrow(first$holds)))
+  sums <- t(matrix(by_both, ncol = nrow(cells)))
   extreme_rules(sums, rows, function(k) {
     rbind(pair, c(arrayInd(k, c(ncol(first$holds), ncol(second$holds)))), deparse.level = 0L)
   })
 }
 
 #' @inheritParams extend_rule
-#' @return Integer vector of the rows that meet every condition.
+#' @param members Integer vector of the rows to look at.
+#' @return Integer vector of those that meet every condition.
 #' @noRd
-rule_rows <- function(rule, variables, rows) {
-  members <- seq_along(rows$score)
+rule_rows <- function(rule, variables, members) {
   for (k in seq_len(ncol(rule))) {
     variable <- variables[[rule[1L, k]]]
     holds <- variable$holds[, rule[2L, k]] > 0
-    members <- if (k == 1L) which(holds[variable$row]) else members[holds[variable$row[members]]]
+    members <- if (length(members) == length(variable$row)) {
+      which(holds[variable$row])
+    } else {
+      members[holds[variable$row[members]]]
+    }
   }
   members
 }

@@ -32,17 +32,17 @@ audit_rows <- function(outcome, score, weights, type) {
 #' @param rows Result of [audit_rows()].
 #' @noRd
 bias_statistics <- function(sums, rows) {
-  variance <- pmax(sums[3L, ], 0)
+  variance <- pmax.int(sums[3L, ], 0)
   if (!is.null(rows$skewness)) {
     variance <- variance + rows$unseen_square * sums[4L, ] / sums[1L, ]
   }
-  z <- ifelse(variance > 1e-20, sums[2L, ] / sqrt(variance), 0)
+  z <- replace(sums[2L, ] / sqrt(variance), variance <= 1e-20, 0)
   size <- if (is.null(rows$skewness)) {
     poisson_root(abs(z), sign(z) * sums[4L, ] / variance^1.5)
   } else {
-    studentised_root(abs(z), -sign(z) * rows$skewness * sums[5L, ] / pmax(sums[4L, ], 0)^1.5)
+    studentised_root(abs(z), -sign(z) * rows$skewness * sums[5L, ] / pmax.int(sums[4L, ], 0)^1.5)
   }
-  unname(sign(z) * pmin(abs(z), size, na.rm = TRUE))
+  unname(sign(z) * pmin.int(abs(z), size, na.rm = TRUE))
 }
 
 #' The signed root of the deviance of a Poisson count with this z value and skewness
@@ -50,9 +50,9 @@ bias_statistics <- function(sums, rows) {
 #' @param skewness Numeric vector; positive where the tail that was observed is the long one.
 #' @noRd
 poisson_root <- function(z, skewness) {
-  skewness <- pmax(skewness, 1e-4)
+  skewness <- pmax.int(skewness, 1e-4)
   excess <- z * skewness
-  sqrt(pmax(2 * ((1 + excess) * log1p(excess) - excess), 0)) / skewness
+  sqrt(pmax.int(2 * ((1 + excess) * log1p(excess) - excess), 0)) / skewness
 }
 
 #' A t statistic is too large when a group misses the long tail of the residuals. This is the
@@ -60,7 +60,7 @@ poisson_root <- function(z, skewness) {
 #' @inheritParams poisson_root
 #' @noRd
 studentised_root <- function(z, skewness) {
-  spread <- pmax(skewness, 1e-4) / 2
+  spread <- pmax.int(skewness, 1e-4) / 2
   ratio <- 1 + z * spread
-  sqrt(pmax(2 * (log(ratio) + 1 / ratio - 1), 0)) / spread
+  sqrt(pmax.int(2 * (log(ratio) + 1 / ratio - 1), 0)) / spread
 }

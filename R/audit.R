@@ -117,19 +117,18 @@ audit_output <- function(rows, groups, variables, top) {
 distinct_finds <- function(found, rows, top) {
   least_own_share <- 0.6
   kept <- integer()
-  is_covered <- logical(length(rows$score))
+  uncovered <- seq_along(rows$score)
   ranked <- order(found$log_p)
   for (k in utils::head(ranked[found$source[ranked] == "search"], 50L + 10L * top)) {
     if (length(kept) == top) {
       break
     }
-    members <- found$members[[k]]()
-    own <- members[!is_covered[members]]
+    own <- found$members[[k]](uncovered)
     statistic <- bias_statistics(cbind(colSums(rows$terms[own, , drop = FALSE])), rows)
     if (!isTRUE(statistic / found$statistic[k] > least_own_share)) {
       next
     }
-    is_covered[own] <- TRUE
+    uncovered <- uncovered[tabulate(own, length(rows$score))[uncovered] == 0L]
     if (!found$group[k] %in% found$group[found$source != "search"]) kept <- c(kept, k)
   }
   kept

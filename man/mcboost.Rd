@@ -27,7 +27,8 @@ mcboost(
 \arguments{
 \item{formula}{\code{outcome - score ~ features}, or \code{outcome ~ features}. The outcome is binary
 (0/1, logical or two classes, of which the second is modelled), continuous, or a factor or text
-with more classes. Features may be numbers, dates, factors or text, and may be missing. \code{.}
+with more classes. Features may be numbers, dates, factors or text, and may be missing. A
+column whose every value has a value label, as haven reads them, is a factor. \code{.}
 stands for every column with no other role. There is no need to write interactions.}
 
 \item{data}{A data frame.}
@@ -133,9 +134,11 @@ first mapped to [0, 1] by its range.
 A fit keeps no rows and no environment. It holds coefficients, cut points, factor levels and
 summaries by group, and so can be saved with \code{\link[=saveRDS]{saveRDS()}} and given to someone who wants to
 \link[=predict.rectify_mcboost]{predict()} or \code{\link[=transport]{transport()}} with it. That is no formal guarantee of
-privacy: a rare level's coefficient reflects its few rows. A model or function given as \code{init},
-\code{learner} or \code{auditor} is embedded with whatever it holds, and \code{print()} says so. As with any R
-model, predicting evaluates the fit's formula, so load fits only from sources that you trust.
+privacy: a rare level's coefficient reflects its few rows, and a forest's leaf often holds one
+row's outcome, so share a fit with \code{learner = "forest"} only as you would the data. A model or
+function given as \code{init}, \code{learner} or \code{auditor} is embedded with whatever it holds, and
+\code{print()} says so. As with any R model, predicting evaluates the fit's formula, so load fits only
+from sources that you trust.
 }
 
 \section{Limits}{

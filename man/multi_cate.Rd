@@ -43,7 +43,8 @@ for two classes) or a factor.}
 
 \item{treated}{The label of the treated arm. By default it is the one that reads as treated
 (\code{1}, \code{TRUE}, \code{"yes"}, \code{"treated"}) or whose opposite reads as a control (\code{"control"},
-\code{"placebo"}); failing that, the second level. The print-out names it.}
+\code{"placebo"}, or \code{"unexposed"} beside \code{"exposed"}); failing that, the second level. The
+print-out names it.}
 
 \item{groups}{Groups whose average effects matter, as \code{~ sex + race} or \code{c("sex", "race")}.}
 
