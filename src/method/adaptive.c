@@ -8,6 +8,7 @@
 #include "method/root.h"
 #include "method/tuning.h"
 #include "recalibrate/blend.h"
+#include "recalibrate/candidates.h"
 
 /* A predicted covariate turns the scores as well as scaling them, so it takes a matrix to line the
    contrast up with the true scores. */
@@ -95,6 +96,29 @@ static fit_status solve_with_predicted_covariates(problem *p, const method *self
   return FIT_OK;
 }
 
+/* A label also moves the recalibration, and so the contrast, as far as the weighted labeled rows
+   fail to match the others in x. Under unequal labelling that is far, whenever the rarely labeled
+   rows happen to be few. */
+static void allow_for_recalibration(const problem *p, solution *s) {
+  const context *ctx = p->ctx;
+  const double *weights = recalibration_weights(p);
+  matrix inverse;
+  if (!invert_positive(ctx, regression_hessian(ctx, &p->proxy, s->theta, weights), &inverse))
+    return;
+  const matrix mismatch =
+      difference(ctx, s->unlabeled.hessian,
+                 regression_hessian(ctx, &p->proxy, s->theta, p->prediction_weights));
+  const matrix errors = difference(ctx, p->proxy.y, p->truth.y);
+  scale_rows(weights, errors, errors);
+  const matrix moves = unit_totals(p, row_scores(ctx, p->proxy.x, errors));
+  const matrix shares = p->predictor.direct_shares;
+  const double learned = 1 - vector_sum(shares.rows, shares.values);
+  const matrix extra =
+      multiply(ctx, moves, scaled(ctx, s->lambda * learned, multiply(ctx, inverse, mismatch)));
+  if (s->tuning.rows > 0) matrix_add_scaled(1, s->tuning, extra);
+  s->tuning = extra;
+}
+
 fit_status solve_adaptive(problem *p, const method *self, solution *out) {
   if (p->input->stands_in) {
     regression on_proxy = p->proxy;
@@ -104,6 +128,10 @@ fit_status solve_adaptive(problem *p, const method *self, solution *out) {
       reference = p->pilot;
     recalibrate(p, reference);
   }
-  const bool aligns = predicts_covariates(p) && isnan(fixed_lambda(p, self));
-  return aligns ? solve_with_predicted_covariates(p, self, out) : solve_root(p, self, out);
+  if (predicts_covariates(p) && isnan(fixed_lambda(p, self)))
+    return solve_with_predicted_covariates(p, self, out);
+  const fit_status status = solve_root(p, self, out);
+  if (status == FIT_OK && p->pooled && p->input->options.small_sample && out->lambda > 0)
+    allow_for_recalibration(p, out);
+  return status;
 }

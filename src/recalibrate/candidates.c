@@ -28,13 +28,18 @@ static const prior link_priors[MOST_RECALIBRATIONS] = {
 
 /* Labelling probabilities depend on x and f, so a fit given those needs no weights for them. Their
    square root keeps rarely labeled rows in view without letting a few of them steer the fit. */
-static ridge_sample describe_sample(const problem *p) {
+double *recalibration_weights(const problem *p) {
   const int n = labeled_count(p);
   const double *sampling = role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
   double *weights = new_doubles(p->ctx, (size_t)n);
   for (int i = 0; i < n; i++) weights[i] = sqrt(sampling[i] * p->outcome_weights[i]);
   vector_affine(n, weights, 0, vector_sum(n, weights) / vector_dot(n, weights, weights), weights);
-  ridge_sample sample = {.family = p->input->outcome_family, .weights = weights};
+  return weights;
+}
+
+static ridge_sample describe_sample(const problem *p) {
+  const int n = labeled_count(p);
+  ridge_sample sample = {.family = p->input->outcome_family, .weights = recalibration_weights(p)};
   if (is_clustered(p)) {
     sample.cluster = p->groups;
     sample.by_cluster =

@@ -11,6 +11,9 @@ typedef struct {
 
 enum { MOST_RECALIBRATIONS = 5 };
 
+/* The labeled rows' weights in a recalibration. They add to the effective number of rows. */
+double *recalibration_weights(const problem *p);
+
 /* Fits a few recalibrations, from stiff to flexible, on one basis. Returns how many. */
 int fit_recalibrations(const problem *p, basis *shared, recalibration *out);
 
