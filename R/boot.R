@@ -197,6 +197,9 @@ new_boot <- function(observed, replicates, sample, units, options) {
 #' @param fit List.
 #' @noRd
 check_boot_varies <- function(fit) {
+  if (!all(is.finite(fit$se))) {
+    abort_rectify("overflow", "The statistic is too large to square; rescale it.")
+  }
   constant <- first_few(names(fit$se)[!fit$se > 1e-14 * abs(fit$coefficients)])
   if (length(constant)) {
     abort_rectify(

@@ -137,7 +137,9 @@ validate_multi_cate <- function(fit) {
   for (learner in fit$learners) {
     validate_initial(learner, fit$blueprint)
   }
-  parts <- if (identical(fit$strategy, "t")) arms else "effect"
+  require_field(rlang::is_string(fit$strategy, c("dr", "t")), "strategy")
+  require_field(is.list(fit$overlap) && is_finite_number(fit$overlap$share), "overlap")
+  parts <- if (fit$strategy == "t") arms else "effect"
   require_field(identical(names(fit$corrections), parts), "corrections")
   require_field(
     is_list_of(fit$corrections, function(x) is.list(x) && length(x) > 0L),

@@ -12,7 +12,7 @@ check_ipd_fit <- function(fit, arg = "fit") {
     fit,
     method = function(x) rlang::is_string(x, names(ipd_methods)),
     model = is_ipd_model,
-    lambda = rlang::is_scalar_double,
+    lambda = is_finite_number,
     direct_share = is_finite_number,
     effective_n = is_finite_number,
     clusters = is_finite_number,
@@ -20,7 +20,8 @@ check_ipd_fit <- function(fit, arg = "fit") {
     is_proportion = rlang::is_bool,
     inversion = function(x) is.null(x) || rlang::is_double(x, 4L),
     formula = rlang::is_formula,
-    outcome = function(x) is.list(x) && is_ipd_model(x$model) && rlang::is_string(x$name),
+    options = function(x) rlang::is_bool(x$small_sample),
+    outcome = is_saved_outcome,
     study = is_saved_study,
     variables = function(x) is_list_of(x, is.language),
     covariates = function(x) is_saved_covariates(x, length(fit$variables)),
@@ -114,6 +115,12 @@ is_saved_options <- function(x) {
     is_count(x$alpha) &&
     x$alpha < 1 &&
     rlang::is_string(x$alternative, c("two-sided", "less", "greater"))
+}
+
+#' @param x Anything.
+#' @noRd
+is_saved_outcome <- function(x) {
+  is.list(x) && is_ipd_model(x$model) && rlang::is_string(x$name) && rlang::is_bool(x$is_numeric)
 }
 
 #' @param x Anything.
