@@ -3,7 +3,7 @@
 #' @inheritParams ipd_study
 #' @noRd
 boot_study <- function(data, predicted, unlabeled_data, columns, na_action) {
-  if (!missing(data) && is_survey_input(data)) {
+  if (!missing(data) && is_survey_design(data)) {
     abort_rectify(
       "option",
       c(

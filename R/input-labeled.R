@@ -1,31 +1,3 @@
-# A row set is an integer vector of increasing row numbers, or one double: that many leading rows.
-# The second form spares a large data frame its index.
-
-#' @param rows Row set.
-#' @noRd
-row_count <- function(rows) {
-  if (is.integer(rows)) length(rows) else as.integer(rows)
-}
-
-#' @param rows Row set.
-#' @noRd
-row_numbers <- function(rows) {
-  if (is.integer(rows)) rows else seq_len(rows)
-}
-
-#' @param x Vector or matrix, with no more rows than a leading row set covers.
-#' @param rows Row set.
-#' @noRd
-in_rows <- function(x, rows) {
-  if (!is.integer(rows)) {
-    x
-  } else if (is.matrix(x)) {
-    x[rows, , drop = FALSE]
-  } else {
-    x[rows]
-  }
-}
-
 #' Split the rows of the data into labeled and unlabeled
 #' @param data Plain data frame.
 #' @param label Result of [column_argument()].

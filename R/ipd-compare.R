@@ -57,7 +57,7 @@ ipd_compare <- function(
 ) {
   options <- comparison_options(methods, list(lambda = lambda, coord = coord, nboot = nboot))
   split_formula(formula)
-  frame <- if (!missing(data) && is_survey_input(data)) {
+  frame <- if (!missing(data) && is_survey_design(data)) {
     survey_variables(data)
   } else {
     as_plain_frame(data)

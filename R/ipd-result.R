@@ -98,17 +98,6 @@ ipd_interval <- function(fit, alpha) {
   ends
 }
 
-#' Wilson's interval, at the sample size that gives this standard error
-#' @param share,se,critical Numeric vectors.
-#' @noRd
-wilson_ends <- function(share, se, critical) {
-  margin <- pmin(se, 0.5)
-  typical <- pmin(pmax(share, margin), 1 - margin)
-  ratio <- (critical * se)^2 / (typical * (1 - typical))
-  half <- sign(critical) * sqrt(ratio * share * (1 - share) + ratio^2 / 4)
-  pmin(pmax(c(share + ratio / 2 - half, share + ratio / 2 + half) / (1 + ratio), 0), 1)
-}
-
 #' Tests of zero that agree with the intervals
 #' @param fit List.
 #' @noRd

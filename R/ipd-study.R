@@ -8,7 +8,7 @@ ipd_study <- function(formula, data, unlabeled_data, columns, predicted, interce
   parts <- split_formula(formula)
   check_flag(intercept, "intercept")
   check_no_random_effects(parts$covariates)
-  survey <- if (!missing(data) && is_survey_input(data)) data
+  survey <- if (!missing(data) && is_survey_design(data)) data
   data <- if (is.null(survey)) as_plain_frame(data) else survey_variables(survey)
   if (!is.null(unlabeled_data) && !is_partitions(unlabeled_data)) {
     unlabeled_data <- as_plain_frame(unlabeled_data, "unlabeled_data")

@@ -1,6 +1,6 @@
 #' @param x Any object.
 #' @noRd
-is_survey_input <- function(x) {
+is_survey_design <- function(x) {
   inherits(x, c("survey.design", "svyrep.design"))
 }
 

@@ -148,16 +148,3 @@ abort_not_portable <- function(name) {
     )
   )
 }
-
-#' @param x Vector, matrix, data frame or `NULL`.
-#' @param rows Integer or logical vector.
-#' @noRd
-take_rows <- function(x, rows) {
-  if (is.data.frame(x)) {
-    new_frame(lapply(x, take_rows, rows), if (is.logical(rows)) sum(rows) else length(rows))
-  } else if (length(dim(x)) == 2L) {
-    x[rows, , drop = FALSE]
-  } else {
-    x[rows]
-  }
-}

@@ -44,7 +44,10 @@ result_columns <- function(result, name, about, alpha) {
   error <- sqrt(variance)
   if (about$is_proportion) {
     estimate <- pmin(pmax(estimate, 0), 1)
-    limits <- wilson_interval(estimate, error, critical, each(result$source_rows))
+    # Where nothing varies, the error is that of one case in the source.
+    spread <- ifelse(error > 1e-10, error, 1 / (each(result$source_rows) + 1))
+    ends <- matrix(wilson_ends(estimate, spread, critical), ncol = 2L)
+    limits <- list(conf.low = ends[, 1L], conf.high = ends[, 2L])
   } else {
     limits <- list(conf.low = estimate - critical * error, conf.high = estimate + critical * error)
   }
@@ -59,20 +62,5 @@ result_columns <- function(result, name, about, alpha) {
       target_ess = each(result$target_rows),
       source_share = share
     )
-  )
-}
-
-#' Wilson's interval at the sample size that the standard error implies
-#' @param estimate,error,critical Numeric vectors.
-#' @param rows Numeric vector; the sample size to use where the standard error is zero.
-#' @noRd
-wilson_interval <- function(estimate, error, critical, rows) {
-  implied <- pmax(estimate * (1 - estimate), error * (1 - pmin(error, 0.5))) / error^2
-  padding <- critical^2 / ifelse(error > 1e-10, implied, rows)
-  middle <- (estimate + padding / 2) / (1 + padding)
-  half <- sqrt(padding * estimate * (1 - estimate) + padding^2 / 4) / (1 + padding)
-  list(
-    conf.low = pmax(pmin(middle - half, estimate), 0),
-    conf.high = pmin(pmax(middle + half, estimate), 1)
   )
 }

@@ -54,12 +54,6 @@ name_targets <- function(targets) {
   stats::setNames(lapply(targets, identity), names)
 }
 
-#' @param x Any object.
-#' @noRd
-is_survey_design <- function(x) {
-  inherits(x, c("survey.design", "svyrep.design"))
-}
-
 #' A target's rows, less those that have no weight
 #' @param target Data frame, matrix or survey design.
 #' @param weights Quosure of the `target_weights` argument.
