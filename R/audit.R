@@ -163,9 +163,9 @@ print.rectify_audit <- function(x, digits = 3, ...) {
     return(NextMethod())
   }
   flagged <- sum(x$p.value < 0.05)
-  writeLines(cli::pluralize(
-    "Calibration audit: {flagged} of {nrow(x)} group{?s} off at the 5% level, allowing for the \\
-     search"
+  writeLines(cli::format_inline(
+    "Calibration audit: {flagged} of {nrow(x)} group{?s} off at the 5% level, ",
+    "allowing for the search"
   ))
   most_rows <- 15L
   table <- take_rows(x, seq_len(min(nrow(x), most_rows)))
