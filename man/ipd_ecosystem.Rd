@@ -86,16 +86,16 @@ unless you pass \code{coef_rename = identity}.
 \examples{
 set.seed(1)
 d <- simdat(c(300, 300, 2000), model = "logistic")
-d$group <- cut(d$X2, c(-Inf, -0.5, 0.5, Inf), c("low", "middle", "high"))
-fit <- ipd(Y - f ~ X1 + group, d, label = set_label)
+d$band <- cut(d$X2, c(-Inf, -0.5, 0.5, Inf), c("low", "middle", "high"))
+fit <- ipd(Y - f ~ X1 + band, d, label = set_label)
 tidy(fit, exponentiate = TRUE)
-smaller <- update(fit, . ~ . - group)
+smaller <- update(fit, . ~ . - band)
 
 \donttest{
 if (requireNamespace("lmtest", quietly = TRUE)) lmtest::waldtest(smaller, fit)
 if (requireNamespace("car", quietly = TRUE)) car::Anova(fit)
 if (requireNamespace("emmeans", quietly = TRUE)) {
-  emmeans::emmeans(fit, "group", type = "response")
+  emmeans::emmeans(fit, "band", type = "response")
 }
 if (getRversion() >= "4.4" && requireNamespace("marginaleffects", quietly = TRUE)) {
   marginaleffects::avg_slopes(fit)
