@@ -15,32 +15,35 @@ labeled <- d[!is.na(d$y), ]
 unlabeled <- d[is.na(d$y), ]
 designed <- transform(d, w = runif(1e6, 1, 3), id = sample(2e4, 1e6, TRUE))
 designed$s <- designed$id %% 50
+crowded <- transform(designed, id = sample(1e5, 1e6, TRUE))
+crowded$s <- crowded$id %% 50
 crossed <- y - f ~ x1 * a + x2 * b + x3 + x4
 factors <- transform(d, a = factor(sample(6, 1e6, TRUE)), b = sample(letters[1:4], 1e6, TRUE))
 
-extra_memory <- function(expr) {
-  gc()
-  reset_peak_memory()
-  before <- memory_field("VmRSS")
-  force(expr)
-  (memory_field("VmHWM") - before) / as.numeric(object.size(d))
+# In a new process, where no earlier work has left freed memory to reuse.
+extra_memory <- function(...) {
+  file <- tempfile()
+  saveRDS(list(...), file, compress = FALSE)
+  code <- "
+    library(rectify); source('bench/timing.R'); arguments <- readRDS(commandArgs(TRUE))
+    invisible(gc()); reset_peak_memory(); before <- memory_field('VmRSS')
+    fit <- do.call(function(...) ipd(...), arguments); cat(memory_field('VmHWM') - before)"
+  bytes <- system2(file.path(R.home("bin"), "Rscript"), c("-e", shQuote(code), file), stdout = TRUE)
+  unlink(file)
+  as.numeric(bytes) / as.numeric(object.size(d))
 }
 
 measure <- function(method) {
   time <- function(...) median_seconds(function() ipd(..., method = method))
+  with_design <- function(data) time(formula, data, weights = "w", strata = "s", cluster = "id")
   plain <- time(formula, d)
   c(
     seconds = plain,
-    memory_stacked = extra_memory(ipd(formula, d, method = method)),
-    memory_separate = extra_memory(ipd(
-      formula,
-      labeled,
-      method = method,
-      unlabeled_data = unlabeled
-    )),
+    memory_stacked = extra_memory(formula, d, method = method),
+    memory_separate = extra_memory(formula, labeled, method = method, unlabeled_data = unlabeled),
     ten_times_the_rows = plain / time(formula, tenth),
-    design_over_plain = time(formula, designed, weights = "w", strata = "s", cluster = "id") /
-      plain,
+    with_20000_clusters = with_design(designed) / plain,
+    with_100000_clusters = with_design(crowded) / plain,
     factors_over_lm = time(crossed, factors) /
       median_seconds(function() lm(update(crossed, f ~ .), factors))
   )

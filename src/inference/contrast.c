@@ -1,5 +1,7 @@
 #include "inference/contrast.h"
 
+#include <math.h>
+
 #include "core/vectors.h"
 #include "inference/balance.h"
 #include "inference/units.h"
@@ -18,24 +20,57 @@ static matrix labeled_total(const problem *p, matrix theta) {
   return stacked(cross_product(p->ctx, p->proxy.x, residuals));
 }
 
+/* Some groups' sums as a row each, with their center moved by `shift`; the last column is the mass.
+ */
+static matrix group_rows(const problem *p, matrix sums, matrix shift, double scale) {
+  const matrix rows = transpose(p->ctx, sums);
+  matrix_scale(scale, rows);
+  for (int j = 0; j < shift.rows; j++)
+    vector_add_scaled(rows.rows, -shift.values[j], column_of(rows, shift.rows), column_of(rows, j));
+  return rows;
+}
+
+/* Adds the clusters that are no units to the spread and to their strata. */
+static void fold_clusters(const problem *p, matrix sums, matrix shift, double scale,
+                          unlabeled_summary *out) {
+  const problem_input *input = p->input;
+  for (int first = unit_count(p); first < input->clusters; first += BLOCK_ROWS) {
+    const void *mark = p->ctx->mark();
+    const matrix block = column_range(sums, first, min_int(BLOCK_ROWS, input->clusters - first));
+    const matrix totals = column_range(group_rows(p, block, shift, scale), 0, shift.rows);
+    double inflation[BLOCK_ROWS];
+    for (int c = 0; c < totals.rows; c++) {
+      const int stratum = input->strata > 0 ? input->cluster_strata[first + c] : -1;
+      const double size = stratum < 0 ? input->clusters : input->stratum_sizes[stratum];
+      inflation[c] = sqrt(size / (size - 1));
+      for (int j = 0; j < totals.columns && stratum >= 0; j++)
+        *cell(out->strata, stratum, j) += *cell(totals, c, j);
+    }
+    scale_rows(inflation, totals, totals);
+    add_cross_product(totals, totals, true, out->spread);
+    p->ctx->release(mark);
+  }
+}
+
 /* Moves the center of the sums by `shift`, and scales the weights by `scale`. */
 static void recenter(const problem *p, const score_sums *sums, matrix shift, double scale,
-                     unlabeled_summary *out) {
+                     bool by_row, unlabeled_summary *out) {
   const int size = shift.rows;
   const double *d = shift.values, *s = sums->squared_score.values;
   out->spread = sums->cross_products;
   for (int l = 0; l < size; l++)
     for (int k = l; k < size; k++)
       *cell(out->spread, k, l) += *sums->squared_weight * d[k] * d[l] - s[k] * d[l] - d[k] * s[l];
-  mirror_lower(out->spread);
   matrix_scale(scale * scale, out->spread);
 
-  const matrix groups = transpose(p->ctx, sums->groups);
-  matrix_scale(scale, groups);
+  const bool folds = is_clustered(p) && !by_row;
+  const matrix groups = group_rows(
+      p, folds ? column_range(sums->groups, 0, unit_count(p)) : sums->groups, shift, scale);
   out->groups = column_range(groups, 0, size);
   out->group_mass = column_range(groups, size, 1);
-  for (int j = 0; j < size; j++)
-    matrix_add_scaled(-d[j], out->group_mass, column_range(groups, j, 1));
+  out->strata = folds ? new_matrix(p->ctx, p->input->strata, size) : out->groups;
+  if (folds) fold_clusters(p, sums->groups, shift, scale, out);
+  mirror_lower(out->spread);
   out->has_spread = true;
 }
 
@@ -58,10 +93,12 @@ unlabeled_summary summarise_unlabeled(problem *p, matrix theta, int wants) {
   if (p->input->label_probability.count > 0) compare_masses(p, &sums);
 
   const double scale = p->pooled ? p->pooled_scale : 1 / *sums.weight;
-  unlabeled_summary out = {.count = *sums.rows, .total = scaled(ctx, scale, sums.score)};
+  unlabeled_summary out = {
+      .count = *sums.rows, .mass = scale * *sums.weight, .total = scaled(ctx, scale, sums.score)};
   if (wants & WANT_SPREAD)
-    recenter(p, &sums, p->pooled ? scaled(ctx, -1, request.score_center) : out.total, scale, &out);
-  matrix_add_scaled(scale * *sums.weight, request.score_center, out.total);
+    recenter(p, &sums, p->pooled ? scaled(ctx, -1, request.score_center) : out.total, scale,
+             wants & WANT_ROWS, &out);
+  matrix_add_scaled(out.mass, request.score_center, out.total);
   if (wants & WANT_HESSIAN) {
     out.hessian = sums.hessian;
     mirror_lower(out.hessian);

@@ -6,12 +6,14 @@
 /* The unlabeled rows' scores h at one value of the coefficients, with weights u. Scores in `spread`
    and `groups` are centred, unless the sample is pooled. */
 typedef struct {
-  double count;
-  matrix total;   /* sum of u h */
-  matrix hessian; /* with WANT_HESSIAN */
+  double count, mass; /* the rows, and the sum of u */
+  matrix total;       /* sum of u h */
+  matrix hessian;     /* with WANT_HESSIAN */
   /* With WANT_SPREAD: */
-  matrix spread;     /* sum of u^2 h h' over rows that belong to no cluster */
-  matrix groups;     /* a row for each cluster or stratum: the sum of u h */
+  matrix spread;     /* sum of u^2 h h' over the rows, or of its like over the clusters, that are no
+                        unit */
+  matrix strata;     /* a row for each stratum: the sum of u h over those */
+  matrix groups;     /* a row for each cluster that is a unit: the sum of u h */
   matrix group_mass; /* likewise the sum of u */
   bool has_spread;
 } unlabeled_summary;

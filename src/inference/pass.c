@@ -63,6 +63,9 @@ static void add_moments(matrix columns, const double *center, const double *weig
 static void add_to_groups(matrix scores, const double *weights, const double *group, int first,
                           matrix out) {
   for (int i = 0; i < scores.rows; i++) {
+    const int ahead = min_int(i + 12, scores.rows - 1);
+    for (int j = 0; j < out.rows && group; j += 7)
+      __builtin_prefetch(cell(out, j, (int)group[ahead]), 1);
     double *total = column_of(out, group ? (int)group[i] : first + i);
     for (int j = 0; j < scores.columns; j++) total[j] += *cell(scores, i, j);
     total[scores.columns] += weights[i];

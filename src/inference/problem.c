@@ -25,7 +25,12 @@ static void read_groups(problem *p) {
   const matrix groups = role_columns(&p->input->labeled, p->loaded, ROLE_GROUP);
   if (groups.columns == 0) return;
   p->groups = new_ints(p->ctx, (size_t)groups.rows);
-  for (int i = 0; i < groups.rows; i++) p->groups[i] = (int)groups.values[i];
+  const int few_clusters = 2000;
+  p->cluster_units = p->input->clusters <= few_clusters ? p->input->clusters : 0;
+  for (int i = 0; i < groups.rows; i++) {
+    p->groups[i] = (int)groups.values[i];
+    p->cluster_units = max_int(p->cluster_units, p->groups[i] + 1);
+  }
 }
 
 static double largest_value(matrix column) {

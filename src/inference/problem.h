@@ -43,11 +43,11 @@ typedef struct {
   column_set label_probability;   /* no columns, or one */
   unlabeled_rows unlabeled;
   const family *model_family, *outcome_family;
-  int intercept;     /* its column, or -1 */
-  int predictions;   /* how many direct predictions there are */
-  bool stands_in;    /* is the outcome predicted? If not, the direct prediction is the outcome */
-  const int *naming; /* the class that each score and class column speaks for, or -1 */
-  int clusters, strata;
+  int intercept;        /* its column, or -1 */
+  int predictions;      /* how many direct predictions there are */
+  bool stands_in;       /* is the outcome predicted? If not, the direct prediction is the outcome */
+  const int *naming;    /* the class that each score and class column speaks for, or -1 */
+  int clusters, strata; /* clusters that hold a label are numbered first */
   const double *stratum_sizes; /* units in each stratum */
   const int *cluster_strata;   /* 0-based; NULL unless there are both */
   fit_options options;
@@ -70,8 +70,9 @@ typedef struct {
      with weights that add to one. */
   bool pooled;
   double pooled_scale;
-  bool is_complex; /* are rows clustered, or unequally weighted? */
-  int *groups;     /* each labeled row's cluster, or else its stratum; or NULL */
+  bool is_complex;   /* are rows clustered, or unequally weighted? */
+  int cluster_units; /* the leading clusters that are units */
+  int *groups;       /* each labeled row's cluster, or else its stratum; or NULL */
 
   matrix pilot; /* the fit to the labels alone */
   matrix pilot_hessian, pilot_bread;

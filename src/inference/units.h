@@ -3,10 +3,11 @@
 
 #include "inference/problem.h"
 
-/* A unit is what was sampled independently: a cluster, or else a labeled row. */
+/* A unit is what was sampled independently: a cluster, or else a labeled row. Unlabeled rows in no
+   cluster are known only by their sums, and so are clusters with no label when there are many. */
 
 static inline int unit_count(const problem *p) {
-  return is_clustered(p) ? p->input->clusters : labeled_count(p);
+  return is_clustered(p) ? p->cluster_units : labeled_count(p);
 }
 
 /* Turns labeled rows' scores into their contributions to a weighted mean, in place: they are

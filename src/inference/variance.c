@@ -23,9 +23,8 @@ static matrix stratify(const problem *p, const solution *s, matrix unlabeled_map
   const problem_input *input = p->input;
   const int *stratum = is_clustered(p) ? input->cluster_strata : p->groups;
   const matrix totals =
-      !is_clustered(p) && uses_unlabeled(s)
-          ? multiply(p->ctx, s->unlabeled.groups, transpose(p->ctx, unlabeled_map))
-          : new_matrix(p->ctx, input->strata, influence.columns);
+      uses_unlabeled(s) ? multiply(p->ctx, s->unlabeled.strata, transpose(p->ctx, unlabeled_map))
+                        : new_matrix(p->ctx, input->strata, influence.columns);
   double *factors = new_doubles(p->ctx, (size_t)max_int(influence.rows, input->strata));
   for (int j = 0; j < influence.columns; j++)
     for (int c = 0; c < influence.rows; c++) *cell(totals, stratum[c], j) += *cell(influence, c, j);
@@ -45,7 +44,7 @@ static matrix degrees_of_freedom(const problem *p, const solution *s, matrix inf
   const int spent = is_clustered(p) ? max_int(p->input->strata, 1) : p->truth.x.columns + tuned;
   const int units = labeled_unit_count(p);
   const double most =
-      fmax(is_clustered(p) ? fmin(units - 1, unit_count(p) - spent) : units - spent, 1);
+      fmax(is_clustered(p) ? fmin(units - 1, p->input->clusters - spent) : units - spent, 1);
   const matrix df = new_matrix(p->ctx, influence.columns, 1);
   double *squares = new_doubles(p->ctx, (size_t)influence.rows);
   for (int j = 0; j < influence.columns; j++) {
@@ -84,7 +83,7 @@ uncertainty estimate_variance(const problem *p, const solution *s, bool small_sa
   if (p->input->strata > 0)
     matrix_add_scaled(-1, stratify(p, s, unlabeled_map, influence), out.covariance);
   else if (is_clustered(p) && !small_sample)
-    matrix_scale(sqrt(1 + 1.0 / (units.rows - 1)), influence);
+    matrix_scale(sqrt(1 + 1.0 / (p->input->clusters - 1)), influence);
   matrix_add_scaled(1, gram(ctx, influence), out.covariance);
   if (uses_unlabeled(s))
     matrix_add_scaled(1, sandwich(ctx, unlabeled_map, s->unlabeled.spread), out.covariance);

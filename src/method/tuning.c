@@ -70,7 +70,7 @@ static score_moments steady_moments(const problem *p, matrix scores, const contr
       unit_totals(p, matrix_view(row_dots(p->ctx, outcome, predicted), n, 1)).values,
       unit_totals(p, matrix_view(row_dots(p->ctx, predicted, predicted), n, 1)).values, 0};
   if (is_clustered(p)) {
-    const double mass = vector_sum(unit_count(p), c->unlabeled.group_mass.values);
+    const double mass = c->unlabeled.mass;
     unlabeled_ratio = mass * mass / c->unlabeled.count /
                       vector_dot(n, p->prediction_weights, p->prediction_weights);
   }

@@ -187,3 +187,15 @@ test_that("large identifiers stay apart, and a dot leaves out a survey's own col
   d$cluster <- bit64::as.integer64("1500000000000000000") + d$cluster
   expect_equal(fit_rows(y - f ~ x, d, cluster = cluster)$clusters, 40)
 })
+
+test_that("thousands of clusters with no label still give survey's variance", {
+  skip_if_not_installed("survey")
+  d <- ipd_rows(200, 6000)
+  d$cluster <- sample(3000, 6200, TRUE)
+  d$stratum <- d$cluster %% 7
+  for (strata in list(NULL, ~stratum)) {
+    design <- survey::svydesign(~cluster, strata = strata, weights = ~w, data = d)
+    fit <- function(...) fit_model("ols", method = "ppi", small_sample = FALSE, ...)
+    expect_same_fit(fit(d, weights = w, cluster = cluster, strata = strata), fit(design))
+  }
+})
