@@ -11,8 +11,7 @@ split_labeled <- function(data, label, is_missing, has_other_data) {
   } else if (has_other_data) {
     list(labeled = as.double(nrow(data)), unlabeled = integer())
   } else {
-    missing <- is_missing()
-    list(labeled = which(!missing), unlabeled = which(missing))
+    `names<-`(.Call(ffi_split_rows, is_missing()), c("labeled", "unlabeled"))
   }
   if (has_other_data && length(rows$unlabeled)) {
     abort_rectify(

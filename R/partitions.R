@@ -96,75 +96,119 @@ partition_name <- function(parts, index) {
 fold_partitions <- function(parts, summarise, combine, initial, ...) {
   count <- length(parts$keys)
   tasks <- partition_tasks(parts, summarise, list(...))
-  pending <- vector("list", count)
+  batches <- split(seq_len(count), (seq_len(count) - 1L) %/% tasks$batch_size)
+  pending <- vector("list", length(batches))
   started <- 0L
   result <- initial
   progress <- cli::cli_progress_bar("Reading partitions", total = count)
-  for (index in seq_len(count)) {
-    while (started < min(count, index + tasks$ahead)) {
+  for (k in seq_along(batches)) {
+    while (started < min(length(batches), k + tasks$ahead)) {
       started <- started + 1L
-      pending[[started]] <- blame_partition(tasks$start(started), parts, started)
+      pending[[started]] <- blame_partitions(
+        tasks$start(batches[[started]]),
+        parts,
+        batches[[started]]
+      )
     }
-    summary <- blame_partition(tasks$finish(pending[[index]]), parts, index)
-    pending[index] <- list(NULL)
-    result <- combine(result, summary, index)
-    cli::cli_progress_update(id = progress)
+    summaries <- blame_partitions(tasks$finish(pending[[k]]), parts, batches[[k]])
+    pending[k] <- list(NULL)
+    for (j in seq_along(summaries)) {
+      index <- batches[[k]][j]
+      if (inherits(summaries[[j]], "error")) {
+        blame_partitions(stop(summaries[[j]]), parts, index)
+      }
+      result <- combine(result, summaries[[j]], index)
+    }
+    cli::cli_progress_update(length(summaries), id = progress)
   }
   result
 }
 
-#' @param expr Expression that reads or summarises a partition.
+#' @param expr Expression that reads or summarises some partitions.
 #' @inheritParams partition_name
+#' @param indices Integer vector; which ones.
 #' @noRd
-blame_partition <- function(expr, parts, index) {
+blame_partitions <- function(expr, parts, indices) {
   tryCatch(expr, error = function(error) {
-    abort_rectify("partition", "Can't use {partition_name(parts, index)}.", parent = error)
+    names <- vapply(indices, partition_name, "", parts = parts)
+    abort_rectify("partition", "Can't use {names}.", parent = error)
   })
 }
 
-#' How to `start` and `finish` a partition, and how many to start `ahead` of the one awaited
+#' How to `start` and `finish` a batch of partitions, the `batch_size`, and how many batches to
+#' start `ahead` of the one awaited
 #' @inheritParams fold_partitions
 #' @param arguments List.
 #' @noRd
 partition_tasks <- function(parts, summarise, arguments) {
+  job <- function(indices) {
+    list(
+      keys = lapply(indices, function(k) parts$keys[[k]]),
+      summarise = summarise,
+      arguments = arguments
+    )
+  }
   if (!requireNamespace("future", quietly = TRUE) || inherits(future::plan(), "sequential")) {
-    run <- function(index) {
-      summarise_partition(parts$keys[[index]], parts$read, summarise, arguments)
-    }
-    return(list(start = identity, finish = run, ahead = 0L))
+    return(list(
+      start = job,
+      finish = function(job) summarise_batch(job, parts$read),
+      batch_size = 1L,
+      ahead = 0L
+    ))
   }
   found <- future::getGlobalsAndPackages(
     quote(.read),
     envir = rlang::env(baseenv(), .read = parts$read)
   )
-  task <- list(.run = summarise_on_worker, .summarise = summarise, .arguments = arguments)
-  start <- function(index) {
+  start <- function(indices) {
     future::future(
-      quote(.run(.key, .read, .summarise, .arguments)),
+      quote(.run(.job, .read)),
       substitute = FALSE,
       envir = baseenv(),
       packages = found$packages,
       seed = NULL,
-      globals = c(as.list(found$globals), task, list(.key = parts$keys[[index]]))
+      globals = c(as.list(found$globals), list(.run = summarise_on_worker, .job = job(indices)))
     )
   }
   workers <- min(future::nbrOfWorkers(), length(parts$keys))
-  list(start = start, finish = future::value, ahead = workers - 1L)
+  # Starting a future takes as long as reading a small partition, so each worker gets only a few.
+  batch_size <- ceiling(length(parts$keys) / (2 * workers))
+  list(start = start, finish = future::value, batch_size = batch_size, ahead = workers - 1L)
 }
 
-#' @param key One key.
+#' @param job List of `keys`, the function `summarise` and its further `arguments`.
 #' @param read Function.
-#' @inheritParams partition_tasks
+#' @return A list with each key's summary, which ends early with the error if one fails.
 #' @noRd
-summarise_partition <- function(key, read, summarise, arguments) {
-  data <- as_plain_frame(read(key), "read(key)")
-  if (nrow(data) > 0L) do.call(summarise, c(list(quote(data)), lapply(arguments, enquote)))
+summarise_batch <- function(job, read) {
+  summarise_key <- function(key) {
+    data <- as_plain_frame(read(key), "read(key)")
+    if (nrow(data) > 0L) {
+      do.call(job$summarise, c(list(quote(data)), lapply(job$arguments, enquote)))
+    }
+  }
+  summaries <- list()
+  for (k in seq_along(job$keys)) {
+    summaries[k] <- list(tryCatch(summarise_key(job$keys[[k]]), error = portable_error))
+    if (inherits(summaries[[k]], "error")) break
+  }
+  summaries
+}
+
+#' An error without the calls and frames that would carry a partition's rows along
+#' @param error Condition.
+#' @noRd
+portable_error <- function(error) {
+  errorCondition(
+    conditionMessage(error),
+    class = setdiff(class(error), c("rlang_error", "error", "condition"))
+  )
 }
 
 #' Workers already fill the cores, so each takes one thread
-#' @inheritParams summarise_partition
+#' @inheritParams summarise_batch
 #' @noRd
-summarise_on_worker <- function(key, read, summarise, arguments) {
+summarise_on_worker <- function(job, read) {
   rlang::local_options(rectify.threads = 1L)
-  summarise_partition(key, read, summarise, arguments)
+  summarise_batch(job, read)
 }

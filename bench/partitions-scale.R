@@ -4,6 +4,7 @@
 #   Rscript bench/partitions-scale.R [millions of rows]
 
 library(rectify)
+options(cli.progress_show_after = Inf)
 source("bench/timing.R")
 
 millions <- as.integer(c(commandArgs(trailingOnly = TRUE), 100)[1])

@@ -4,6 +4,7 @@
 # Usage, from the package root, on an idle machine: Rscript bench/speed.R [pattern]
 
 library(rectify)
+options(cli.progress_show_after = Inf)
 source("bench/timing.R")
 
 # A case makes its inputs from a number of rows, and returns the call to time and its yardstick.

@@ -32,6 +32,13 @@ static SEXP enter_ffi_finite_columns(SEXP a0, SEXP a1, SEXP a2) {
   return with_memory(run_ffi_finite_columns, (SEXP[]){a0, a1, a2});
 }
 
+SEXP ffi_split_rows(SEXP flags);
+static SEXP run_ffi_split_rows(void *data) {
+  SEXP *a = data;
+  return ffi_split_rows(a[0]);
+}
+static SEXP enter_ffi_split_rows(SEXP a0) { return with_memory(run_ffi_split_rows, (SEXP[]){a0}); }
+
 SEXP ffi_fingerprint(SEXP columns, SEXP rows, SEXP runtime);
 static SEXP run_ffi_fingerprint(void *data) {
   SEXP *a = data;
@@ -174,6 +181,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(ffi_sum_by_cell, 3),
     ROUTINE(ffi_load_columns, 3),
     ROUTINE(ffi_finite_columns, 3),
+    ROUTINE(ffi_split_rows, 1),
     ROUTINE(ffi_fingerprint, 3),
     ROUTINE(ffi_distinct, 3),
     ROUTINE(ffi_ipd, 3),

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdint.h>
-#include <string.h>
 
 #include "core/vectors.h"
 
@@ -107,13 +106,12 @@ double fingerprint_rows(column_set columns, row_set rows) {
     for (int j = 0; j < columns.count; j++) {
       const double *values = read_column(columns.columns[j], rows, first, count, buffer);
       unusable += vector_dot(count, zeros, values);
-      for (int i = 0; i < count; i++) {
-        uint64_t bits;
-        memcpy(&bits, values + i, sizeof bits);
-        hashes[i] = (((hashes[i] << 31) | (hashes[i] >> 33)) ^ bits) * 0x9e3779b97f4a7c15U;
-      }
+      vector_hash(count, values, hashes);
     }
-    for (int i = 0; i < count; i++) total += (hashes[i] ^ (hashes[i] >> 32)) * 0xbf58476d1ce4e5b9U;
+    for (int i = 0; i < count; i++) {
+      const uint64_t mixed = (hashes[i] ^ (hashes[i] >> 32)) * 0xbf58476d1ce4e5b9U;
+      total += (mixed ^ (mixed >> 29)) * 0x9e3779b97f4a7c15U;
+    }
   }
   return unusable + (double)(total >> 11);
 }

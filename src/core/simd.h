@@ -9,6 +9,7 @@
 enum { LANES = 4 };
 typedef double vector __attribute__((vector_size(32), aligned(8), may_alias));
 typedef int64_t vector_bits __attribute__((vector_size(32), aligned(8), may_alias));
+typedef uint64_t unsigned_bits __attribute__((vector_size(32), aligned(8), may_alias));
 
 #define LOAD(pointer) (*(const vector *)(pointer))
 #define STORE(pointer, value) (*(vector *)(pointer) = (value))

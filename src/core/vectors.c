@@ -129,7 +129,6 @@ ALWAYS_INLINE void exp_lanes(vector *x) {
 
 /* log(x) = k log(2) + 2 atanh((m - 1) / (m + 1)) for x = 2^k m, with m within sqrt(2) of one. */
 ALWAYS_INLINE void log_lanes(vector *x) {
-  typedef uint64_t unsigned_bits __attribute__((vector_size(32)));
   const uint64_t one = 0x3ff0000000000000U, half_root_two = 0x3fe6a09e667f3bcdU;
   const unsigned_bits exponent = ((unsigned_bits)*x + (one - half_root_two)) >> 52;
   const vector m = (vector)((unsigned_bits)*x - (exponent << 52) + one);
@@ -170,6 +169,20 @@ KERNEL(vector_ramp, (int n, const double *x, double from, double to, double *out
        (n, x, from, to, out)) {
   const double slope = 1 / (to - from);
   LANEWISE(v = (v - from) * slope; clamp_lanes(&v, 0, 1));
+}
+
+#define STIR(hash, bits) ((((hash) << 23) | ((hash) >> 41)) + ((hash) << 3) + (bits))
+KERNEL(vector_hash, (int n, const double *x, uint64_t *hashes), (n, x, hashes)) {
+  int i = 0;
+  for (; i <= n - LANES; i += LANES) {
+    unsigned_bits *hash = (unsigned_bits *)(hashes + i);
+    *hash = STIR(*hash, (unsigned_bits)LOAD(x + i));
+  }
+  for (; i < n; i++) {
+    uint64_t bits;
+    memcpy(&bits, x + i, sizeof bits);
+    hashes[i] = STIR(hashes[i], bits);
+  }
 }
 
 KERNEL(vector_exp, (int n, const double *x, double *out), (n, x, out)) { LANEWISE(exp_lanes(&v)); }

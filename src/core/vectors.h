@@ -1,6 +1,8 @@
 #ifndef RECTIFY_VECTORS_H
 #define RECTIFY_VECTORS_H
 
+#include <stdint.h>
+
 /* Vectorised loops over `n` doubles, safe inside tasks. `out` may be one of the inputs. */
 
 double vector_sum(int n, const double *x);
@@ -23,6 +25,8 @@ void vector_subtract(int n, const double *x, const double *y, double *out);
 void vector_clamp(int n, const double *x, double lower, double upper, double *out);
 /* Rises in a straight line from 0 at `from` to 1 at `to`, and is flat beyond them. */
 void vector_ramp(int n, const double *x, double from, double to, double *out);
+/* Stirs each value's bits into its entry of `hashes`. */
+void vector_hash(int n, const double *x, uint64_t *hashes);
 
 /* Within two units in the last place; arguments are clamped to [-700, 700]. */
 void vector_exp(int n, const double *x, double *out);

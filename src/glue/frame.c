@@ -68,6 +68,20 @@ SEXP ffi_finite_columns(SEXP columns, SEXP rows, SEXP runtime) {
   return finite;
 }
 
+/* The numbers of the rows that are FALSE and of those that are TRUE, with nothing else allocated.
+ */
+SEXP ffi_split_rows(SEXP flags) {
+  const int count = Rf_length(flags), *flag = LOGICAL_RO(flags);
+  int flagged = 0;
+  for (int i = 0; i < count; i++) flagged += flag[i] != 0;
+  SEXP out = PROTECT(Rf_allocVector(VECSXP, 2));
+  int *next[] = {INTEGER(SET_VECTOR_ELT(out, 0, Rf_allocVector(INTSXP, count - flagged))),
+                 INTEGER(SET_VECTOR_ELT(out, 1, Rf_allocVector(INTSXP, flagged)))};
+  for (int i = 0; i < count; i++) *next[flag[i] != 0]++ = i + 1;
+  UNPROTECT(1);
+  return out;
+}
+
 SEXP ffi_fingerprint(SEXP columns, SEXP rows, SEXP runtime) {
   const context ctx = glue_context(runtime);
   const row_set chosen = rows_from_r(rows);

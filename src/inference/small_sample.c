@@ -42,6 +42,7 @@ matrix deletion_scores(const problem *p, const solution *s, matrix units) {
   const double most_leverage = 0.95;
   const matrix scores = copy_matrix(ctx, units);
   if (s->tuning.rows > 0) matrix_add_scaled(1, s->tuning, scores);
+  const void *mark = ctx->mark();
   const matrix steps = multiply(ctx, scores, s->bread);
   const matrix pull = own_hessian_times(p, s, steps);
   const double *first = row_dots(ctx, steps, pull);
@@ -62,6 +63,7 @@ matrix deletion_scores(const problem *p, const solution *s, matrix units) {
   scale_rows(on_score, scores, scores);
   for (int j = 0; j < scores.columns; j++)
     vector_add_product(units.rows, on_pull, column_of(pull, j), column_of(scores, j));
+  ctx->release(mark);
   return scores;
 }
 
