@@ -29,6 +29,36 @@ frame_rows <- function(data, rows, columns = names(data)) {
   new_frame(lapply(kept, function(x) in_rows(plain_column(x), rows)), row_count(rows))
 }
 
+#' A spline or polynomial with fixed constants is made a slice at a time, because `ns()` and
+#' `poly()` hold many copies of what they are given
+#' @inheritParams evaluate_column
+#' @noRd
+evaluate_variable <- function(expr, data, env, arg) {
+  slice <- 25000L
+  rows <- .row_names_info(data, 2L)
+  is_sliced <- rows > 2L * slice &&
+    any(c("Boundary.knots", "coefs") %in% names(expr)) &&
+    rlang::is_call(expr, c("poly", "ns", "bs")) &&
+    !"df" %in% names(expr) &&
+    is.symbol(expr[[2L]]) &&
+    identical(all.vars(expr), intersect(as.character(expr[[2L]]), names(data))) &&
+    !anyNA(.subset2(data, as.character(expr[[2L]])))
+  if (!is_sliced) {
+    return(evaluate_column(expr, data, env, arg))
+  }
+  do.call(
+    rbind,
+    lapply(seq.int(1L, rows, slice), function(first) {
+      evaluate_column(
+        expr,
+        frame_rows(data, first:min(first + slice - 1L, rows), all.vars(expr)),
+        env,
+        arg
+      )
+    })
+  )
+}
+
 #' Evaluate a variable once over both samples, so that `x - mean(x)` means one thing
 #' @inheritParams fix_constants
 #' @param other Plain data frame of further rows, or `NULL`.
@@ -37,7 +67,7 @@ frame_rows <- function(data, rows, columns = names(data)) {
 #' @noRd
 evaluate_together <- function(expr, data, other, env, arg = "unlabeled_data") {
   if (is.null(other)) {
-    return(list(evaluate_column(expr, data, env), NULL))
+    return(list(evaluate_variable(expr, data, env, "data"), NULL))
   }
   if (is.symbol(expr) || reads_value_labels(expr)) {
     return(list(evaluate_column(expr, data, env), evaluate_other(expr, other, data, env, arg)))
@@ -51,7 +81,7 @@ evaluate_together <- function(expr, data, other, env, arg = "unlabeled_data") {
     }
     join_columns(both[[1L]], both[[2L]])
   })
-  both <- evaluate_column(expr, new_frame(columns, nrow(data) + nrow(other)), env, arg)
+  both <- evaluate_variable(expr, new_frame(columns, nrow(data) + nrow(other)), env, arg)
   list(in_rows(both, seq_len(nrow(data))), in_rows(both, nrow(data) + seq_len(nrow(other))))
 }
 

@@ -86,7 +86,9 @@ used_rows <- function(fit) {
   labeled <- row_numbers(fit$labeled_rows)
   unlabeled <- row_numbers(fit$unlabeled_rows %||% integer())
   if (is.null(fit$study$unlabeled)) {
-    list(data = sort(c(labeled, unlabeled)), other = integer())
+    all_rows <- seq_len(nrow(fit$study$data))
+    uses_all <- length(labeled) + length(unlabeled) == length(all_rows)
+    list(data = if (uses_all) all_rows else sort(c(labeled, unlabeled)), other = integer())
   } else {
     list(data = labeled, other = unlabeled)
   }
@@ -96,7 +98,8 @@ used_rows <- function(fit) {
 #' @noRd
 is_labeled_row <- function(fit) {
   rows <- used_rows(fit)
-  c(rows$data %in% row_numbers(fit$labeled_rows), logical(length(rows$other)))
+  labeled <- replace(logical(nrow(fit$study$data)), row_numbers(fit$labeled_rows), TRUE)
+  c(labeled[rows$data], logical(length(rows$other)))
 }
 
 #' The rows that a fit used, as one data frame with the columns of `data`
@@ -104,7 +107,11 @@ is_labeled_row <- function(fit) {
 #' @noRd
 ipd_data <- function(fit) {
   rows <- used_rows(fit)
-  data <- frame_rows(fit$study$data, rows$data)
+  count <- nrow(fit$study$data)
+  data <- frame_rows(
+    fit$study$data,
+    if (length(rows$data) == count) as.double(count) else rows$data
+  )
   if (!length(rows$other)) {
     return(data)
   }

@@ -15,12 +15,14 @@ compare <- function(rows, model, method) {
     d[c("y", "f")] <- list(d$count, round(d$rate))
   }
   d$y[!d$labeled] <- 0
-  formula <- if (model %in% c("mean", "quantile")) y - f ~ 1 else on_covariates(y - f)
+  formula <- on_covariates(y - f)
   arguments <- list(formula, data = quote(d), method = method, model = model, label = "set")
   ours <- function() do.call(rectify::ipd, c(arguments, small_sample = FALSE))
   theirs <- function() do.call(ipd::ipd, arguments)
   fit <- ours()
-  times <- c(median_seconds(ours), median_seconds(theirs))
+  # Some of its methods make a matrix with a row and a column for every unlabeled row.
+  other <- tryCatch(theirs()@coefficients, error = function(error) NA)
+  times <- c(median_seconds(ours), if (anyNA(other)) NA else median_seconds(theirs))
   data.frame(
     rows,
     model,
@@ -28,12 +30,12 @@ compare <- function(rows, model, method) {
     rectify_ms = 1000 * times[1],
     ipd_ms = 1000 * times[2],
     times_faster = times[2] / times[1],
-    gap = max(abs(coef(fit) - theirs()@coefficients) / fit$se)
+    gap = max(abs(coef(fit) - other) / fit$se)
   )
 }
 
 grid <- rbind(
-  data.frame(model = c("mean", "ols", "logistic"), method = "ppi_plusplus"),
+  data.frame(model = c("ols", "logistic"), method = "ppi_plusplus"),
   data.frame(model = c("ols", "logistic"), method = "ppi"),
   data.frame(model = "poisson", method = "pspa")
 )

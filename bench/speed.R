@@ -1,7 +1,7 @@
 # Times every exported function and result method, and every way of passing data, at a small and a
 # large size, as a multiple of a base-R yardstick on the same rows. `growth` is the time at the
 # large size over that at a tenth of it; n log n would give about 12.
-# Usage, from the package root, on an idle machine: Rscript bench/speed.R [pattern]
+# Usage, from the package root, on an idle machine: Rscript bench/speed.R [pattern [size factor]]
 
 library(rectify)
 options(cli.progress_show_after = Inf)
@@ -211,7 +211,12 @@ for (run in alist(
   )))
 }
 
+arguments <- commandArgs(trailingOnly = TRUE)
+pattern <- c(arguments, ".")[1]
+enlargement <- as.numeric(c(arguments[-1], 1)[1])
+
 time_case <- function(case) {
+  case$large <- case$large * enlargement
   time_at <- function(rows, which = c("run", "yardstick")) {
     set.seed(1)
     suppressWarnings(vapply(case$make(rows)[which], median_seconds, 0))
@@ -228,5 +233,4 @@ time_case <- function(case) {
   )
 }
 
-pattern <- c(commandArgs(trailingOnly = TRUE), ".")[1]
 print(signif(do.call(rbind, lapply(cases[grep(pattern, names(cases))], time_case)), 2), width = 120)

@@ -107,3 +107,12 @@ test_that("the model follows the outcome's type", {
   expect_named(coef(fit), c("mid:(Intercept)", "mid:x", "top:(Intercept)", "top:x"))
   expect_refused(fit_rows(count - rate ~ x, d), "model")
 })
+
+test_that("a basis made a slice at a time is the whole basis", {
+  skip_if_not_installed("splines")
+  d <- ipd_rows(100, 60000)
+  fit <- fit_rows(y - f ~ splines::ns(x, 3) + poly(z, 2), d)
+  d$spline <- predict(splines::ns(d$x[1:100], 3), d$x)
+  d$polynomial <- predict(poly(d$z[1:100], 2), d$z)
+  expect_same_fit(fit, fit_rows(y - f ~ spline + polynomial, d))
+})
