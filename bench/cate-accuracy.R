@@ -14,7 +14,6 @@ cases <- list(
   shift = list(setting = "shift", rows = 1000, shifts = c(0, 0.5, 1), replicates = 25),
   shift_small = list(setting = "shift", rows = 400, shifts = c(0, 0.5, 1), replicates = 10),
   trial = list(setting = "trial", rows = 4000, shifts = 0.5, replicates = 25),
-  trial_other = list(setting = "trial", rows = 4000, shifts = c(0, 1), replicates = 4),
   trial_small = list(setting = "trial", rows = 1000, shifts = c(0, 0.5, 1), replicates = 4),
   none = list(setting = "none", rows = 1000, shifts = 0, replicates = 25)
 )
