@@ -57,3 +57,6 @@ articles:
       - transport-nhanes
       - transport-pew
       - treatment-effects
+
+news:
+  cran_dates: false
