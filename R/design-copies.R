@@ -8,7 +8,7 @@
 #' A flawless prediction is no fault, so the labeled rows alone can't show a copy.
 #' @param true Values, in the rows of the labeled side.
 #' @param names Character vector: the names of the true values and of the prediction.
-#' @param labeled,unlabeled Sides.
+#' @param labeled,unlabeled Sides. The second is evaluated only if every label is predicted.
 #' @param label_prob Numeric vector over the rows of the labeled side, or `NULL`.
 #' @param gaps Numeric vector of any other differences between the sides, in standard errors.
 #' @return A sentence if a copy is still likely, or `NULL`.
@@ -70,8 +70,36 @@ same_values <- function(a, b) {
 #' @param labels Integer; the number of labeled rows.
 #' @noRd
 thin_rows <- function(rows, labels) {
-  count <- row_count(rows)
-  row_numbers(rows)[round(seq(1, count, length.out = min(count, max(10 * labels, 2000))))]
+  row_numbers(rows)[thin_positions(row_count(rows), labels)]
+}
+
+#' @param count Number of rows.
+#' @inheritParams thin_rows
+#' @noRd
+thin_positions <- function(count, labels) {
+  round(seq(1, count, length.out = min(count, max(10 * labels, 2000))))
+}
+
+#' The rows of [thin_rows()], as a list with a data frame for each partition that has some
+#' @inheritParams find_repeats
+#' @inheritParams thin_rows
+#' @inheritParams frame_rows
+#' @noRd
+thin_frames <- function(other, labels, columns) {
+  if (!is_partitions(other)) {
+    return(list(frame_rows(other, thin_rows(all_rows(other), labels), columns)))
+  }
+  starts <- cumsum(other$sizes) - other$sizes
+  positions <- thin_positions(sum(other$sizes), labels)
+  partition <- findInterval(positions - 1, starts)
+  other$rows <- split(positions - starts[partition], factor(partition, seq_along(starts)))
+  Filter(Negate(is.null), fold_partitions(other, frame_columns, append_summary, list(), columns))
+}
+
+#' @inheritParams frame_rows
+#' @noRd
+frame_columns <- function(data, columns) {
+  frame_rows(data, all_rows(data), columns)
 }
 
 #' How a prediction differs between the sides, given the covariates and strata

@@ -1,4 +1,7 @@
 # Labeled rows that are in `unlabeled_data` too, as when the whole data set is passed there.
+#
+# A *key* is a named list of the labeled rows' values in the columns on which rows are compared. A
+# row's *twins* are the unlabeled rows that equal it there.
 
 #' Count the labeled rows once
 #' @param design A design whose `unlabeled` rows are a data frame.
@@ -11,37 +14,43 @@ drop_repeated_rows <- function(design, rows, used, true) {
   other <- design$unlabeled
   rows$unlabeled <- all_rows(other)
   columns <- attr(design$data, "names")
-  shared <- character()
-  for (name in columns[match(columns, attr(other, "names"), 0L) & !match(columns, true, 0L)]) {
-    x <- .subset2(design$data, name)
-    y <- .subset2(other, name)
-    if (is.atomic(x) && is.atomic(y) && is.null(c(dim(x), dim(y)))) shared[name] <- name
-  }
-  is_used <- shared %in% used
+  shared <- vector_columns(design$data, vector_columns(other, columns[!columns %in% true]))
   # One row without a twin settles it, and the first usually is one.
-  first <- lapply(.subset(design$data, shared[is_used]), `[`, row_numbers(rows$labeled)[1L])
+  first <- lapply(
+    .subset(design$data, shared[shared %in% used]),
+    `[`,
+    row_numbers(rows$labeled)[1L]
+  )
   if (count_twins(first, other) == 0L) {
     return(rows)
   }
-  own <- lapply(.subset(design$data, shared), function(x) in_rows(bare_values(x), rows$labeled))
-  # A column that numbers the rows, or names the sample, says nothing of which row is which.
-  identifies <- function(x) !isTRUE(all(x == x[1L]) || is.numeric(x) && all(x == seq_along(x)))
-  is_telling <- is_used
-  is_telling[!is_used] <- vapply(own[!is_used], identifies, NA)
-  repeated <- find_repeats(own[is_used], other)
-  if (is.null(repeated) && any(is_telling != is_used)) {
-    repeated <- find_repeats(own[is_telling], other)
-  }
-  if (length(repeated)) {
-    rows$unlabeled <- seq_len(nrow(other))[-repeated]
-    note <- sprintf(
-      "All %s labeled rows are in `unlabeled_data` too, and are left out of it.",
-      format_count(length(repeated))
-    )
-    rlang::inform(note, class = "rectify_message_repeated")
-    rows$note <- c(rows$note, note)
+  keys <- repeat_keys(design$data, rows$labeled, shared, used)
+  repeats <- find_repeats(keys, list(probe_for_twins(other, lapply(keys, rarest_row))), other)
+  if (length(repeats)) {
+    rows$unlabeled <- rows_without(other, repeats[[1L]])
+    rows$note <- c(rows$note, note_repeats(rows$labeled))
   }
   rows
+}
+
+#' @param labeled Row set.
+#' @noRd
+note_repeats <- function(labeled) {
+  note <- sprintf(
+    "All %s labeled rows are in `unlabeled_data` too, and are left out of it.",
+    format_count(row_count(labeled))
+  )
+  rlang::inform(note, class = "rectify_message_repeated")
+  note
+}
+
+#' @param data Plain data frame.
+#' @param columns Character vector.
+#' @return Those of `columns` that `data` has as atomic vectors.
+#' @noRd
+vector_columns <- function(data, columns) {
+  columns <- columns[match(columns, attr(data, "names"), 0L) > 0L]
+  columns[vapply(.subset(data, columns), function(x) is.atomic(x) && is.null(dim(x)), NA)]
 }
 
 #' @param x Atomic vector.
@@ -51,61 +60,54 @@ bare_values <- function(x) {
   if (is.object(x) && is.factor(x)) levels(x)[x] else as.vector(unclass(x))
 }
 
-#' A twin for every labeled row, if chance can't explain that each has one
-#'
-#' Were the samples independent, the labeled rows would be a random subset of all rows. That is a
-#' coin toss for each row, given the number of heads. So the chance that no set of equal rows is
-#' more than half labeled is at most a product of binomial tails, over the chance of that number.
-#' @param own Named list of the labeled rows' columns, from [bare_values()].
-#' @param other Plain data frame of the unlabeled rows.
-#' @return Row numbers of `other`, or `NULL`.
+#' The keys to try in turn: the model's columns, and then any others too
+#' @inheritParams vector_columns
+#' @inheritParams note_repeats
+#' @inheritParams drop_repeated_rows
 #' @noRd
-find_repeats <- function(own, other) {
-  if (!length(own) || !could_be_repeated(own, other)) {
-    return(NULL)
-  }
-  count <- length(own[[1L]])
-  codes <- row_codes(Map(function(x, y) c(x, bare_values(y)), own, .subset(other, names(own))))
-  sizes <- tabulate(codes)
-  labeled <- tabulate(codes[seq_len(count)], length(sizes))
-  if (any(labeled > sizes / 2)) {
-    return(NULL)
-  }
-  share <- count / length(codes)
-  sets <- tabulate(sizes)
-  size <- which(sets > 0L)
-  log_chance <- sum(sets[size] * stats::pbinom(size %/% 2L, size, share, log.p = TRUE)) -
-    stats::dbinom(count, length(codes), share, log = TRUE)
-  if (log_chance < log(1e-8)) {
-    codes <- codes[-seq_len(count)]
-    twins <- which(labeled[codes] > 0L)
-    twins <- twins[order(codes[twins])]
-    twins[sequence(rle(codes[twins])$lengths) <= labeled[codes[twins]]]
-  }
+repeat_keys <- function(data, labeled, columns, used) {
+  own <- lapply(.subset(data, columns), function(x) in_rows(bare_values(x), labeled))
+  is_used <- columns %in% used
+  # A column that numbers the rows, or names the sample, says nothing of which row is which.
+  identifies <- function(x) !isTRUE(all(x == x[1L]) || is.numeric(x) && all(x == seq_along(x)))
+  Filter(tells_rows_apart, unique(list(own[is_used], own[is_used | vapply(own, identifies, NA)])))
 }
 
-#' Cheap checks that spare most data a search of all rows
-#'
-#' Twins are evidence only among rows that are seldom equal by chance.
-#' @inheritParams find_repeats
+#' Twins are evidence only among rows that are seldom equal by chance
+#' @param key A key.
 #' @noRd
-could_be_repeated <- function(own, other) {
-  most_twins <- 20L
-  codes <- row_codes(own)
-  rarest <- match(which.min(tabulate(codes)), codes)
-  max(codes) > length(codes) / 2 &&
-    count_twins(lapply(own, `[`, rarest), other) %in% seq_len(most_twins)
+tells_rows_apart <- function(key) {
+  length(key) > 0L && max(row_codes(key)) > length(key[[1L]]) / 2
+}
+
+#' @inheritParams tells_rows_apart
+#' @noRd
+rarest_row <- function(key) {
+  codes <- row_codes(key)
+  lapply(key, `[`, match(which.min(tabulate(codes)), codes))
+}
+
+#' A cheap look at some unlabeled rows, which spares most data a search
+#' @inheritParams vector_columns
+#' @param probes List of results of [rarest_row()].
+#' @return A list of the number of `rows`, the probes' `columns` that they have, and each probe's
+#'   number of `twins` in those.
+#' @noRd
+probe_for_twins <- function(data, probes) {
+  columns <- vector_columns(data, unique(as.character(unlist(lapply(probes, names)))))
+  count <- function(probe) as.double(count_twins(probe[names(probe) %in% columns], data))
+  list(rows = all_rows(data), columns = columns, twins = vapply(probes, count, 0))
 }
 
 #' @param row Named list of single values.
-#' @inheritParams find_repeats
+#' @inheritParams vector_columns
 #' @noRd
-count_twins <- function(row, other) {
-  rows <- all_rows(other)
+count_twins <- function(row, data) {
+  rows <- all_rows(data)
   # Fractions are the likeliest to rule out every row at once.
   is_double <- vapply(row, is.double, NA)
   for (name in names(c(row[is_double], row[!is_double]))) {
-    values <- bare_values(in_rows(.subset2(other, name), rows))
+    values <- bare_values(in_rows(.subset2(data, name), rows))
     value <- bare_values(row[[name]])
     equal <- which(if (is.na(value)) is.na(values) else values == value)
     if (!length(equal)) {
@@ -113,5 +115,89 @@ count_twins <- function(row, other) {
     }
     rows <- row_numbers(rows)[equal]
   }
-  length(rows)
+  row_count(rows)
+}
+
+#' A twin for every labeled row, if chance can't explain that each has one
+#' @param keys Result of [repeat_keys()].
+#' @param probed List with a result of [probe_for_twins()] for each partition that is not empty.
+#' @param other The unlabeled rows: a plain data frame, or partitions with their `sizes`.
+#' @return `NULL`, or a list with the part of a key that each partition repeats.
+#' @noRd
+find_repeats <- function(keys, probed, other) {
+  most_twins <- 20L
+  columns <- Reduce(intersect, lapply(probed, `[[`, "columns"))
+  twins <- Reduce(`+`, lapply(probed, `[[`, "twins"))
+  keys <- lapply(keys[twins %in% seq_len(most_twins)], function(key) key[names(key) %in% columns])
+  for (key in Filter(tells_rows_apart, unique(keys))) {
+    repeats <- repeats_of_key(key, other)
+    if (length(repeats)) {
+      return(repeats)
+    }
+  }
+}
+
+#' Were the samples independent, the labeled rows would be a random subset of themselves and some
+#' control rows. That is a coin toss for each row, given the number of heads. So the chance that no
+#' set of equal rows is more than half labeled is at most a product of binomial tails, over the
+#' chance of that number.
+#' @inheritParams tells_rows_apart
+#' @inheritParams find_repeats
+#' @noRd
+repeats_of_key <- function(key, other) {
+  count <- length(key[[1L]])
+  controls <- lapply(thin_frames(other, count, names(key)), function(data) {
+    lapply(.subset(data, names(key)), bare_values)
+  })
+  compared <- stack_fields(c(list(key), controls))
+  codes <- row_codes(compared)
+  sets <- lapply(compared, `[`, !duplicated(codes))
+  labeled <- tabulate(codes[seq_len(count)], max(codes))
+  add <- function(found, twins, index) {
+    twins <- twins %||% 0
+    taken <- pmin(twins, pmax(labeled - found$twins, 0))
+    found$repeats[[index]] <- lapply(sets, rep, taken)
+    replace(found, "twins", list(found$twins + twins))
+  }
+  found <- list(twins = 0, repeats = list())
+  found <- if (is_partitions(other)) {
+    fold_partitions(other, count_in_sets, add, found, sets)
+  } else {
+    add(found, count_in_sets(other, sets), 1L)
+  }
+  share <- count / length(codes)
+  tails <- stats::pbinom((labeled + found$twins) %/% 2, tabulate(codes), share, log.p = TRUE)
+  log_chance <- sum(tails) - stats::dbinom(count, length(codes), share, log = TRUE)
+  if (all(found$twins >= labeled) && log_chance < log(1e-8)) found$repeats
+}
+
+#' @inheritParams vector_columns
+#' @param table Named list of columns, from [bare_values()].
+#' @return For each row of `data`, the first row of `table` that equals it, or `NA`.
+#' @noRd
+match_rows <- function(data, table) {
+  values <- lapply(.subset(data, names(table)), bare_values)
+  rows <- seq_len(nrow(data))
+  for (name in names(table)) {
+    rows <- rows[values[[name]][rows] %in% table[[name]]]
+  }
+  codes <- row_codes(Map(function(x, y) c(x, y[rows]), table, values))
+  own <- seq_along(table[[1L]])
+  replace(rep(NA_integer_, nrow(data)), rows, match(codes[-own], codes[own]))
+}
+
+#' @inheritParams match_rows
+#' @noRd
+count_in_sets <- function(data, table) {
+  tabulate(match_rows(data, table), length(table[[1L]]))
+}
+
+#' The rows of `data` that are left when each row of `table` takes one twin away
+#' @inheritParams match_rows
+#' @noRd
+rows_without <- function(data, table) {
+  set <- match_rows(data, table)
+  twins <- order(set, na.last = NA)
+  wanted <- count_in_sets(new_frame(table), table)
+  setdiff(seq_along(set), twins[sequence(rle(set[twins])$lengths) <= wanted[set[twins]]])
 }

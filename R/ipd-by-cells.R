@@ -110,17 +110,11 @@ sum_cells <- function(frame, crossings, cells, request, wants) {
 #' @return A list of results of [sum_cells()].
 #' @noRd
 partition_cells <- function(spec, problem, request, wants) {
-  reader <- partition_reader(spec, problem)
+  reader <- problem$reader
   lapply(spec$by$variables, check_row_by_row, spec$data, problem$labeled$rows, "with partitions")
-  pieces <- fold_partitions(
-    reader$parts,
-    sum_partition_cells,
-    function(pieces, piece, index) if (is.null(piece)) pieces else c(pieces, list(piece)),
-    list(),
-    reader$design,
-    c(reader$recipe, list(groups = problem$groups, by = spec$by$variables, wants = wants)),
-    request
-  )
+  recipe <- c(reader$recipe, list(groups = problem$groups, by = spec$by$variables, wants = wants))
+  pieces <- fold_unlabeled(reader, sum_partition_cells, append_summary, list(), recipe, request)
+  pieces <- Filter(length, pieces)
   total <- Reduce(add_partition_sums, lapply(pieces, `[[`, "summary"))
   check_unlabeled(total %||% list(rows = 0, omitted = 0), problem)
   pieces

@@ -155,7 +155,7 @@ fit_ipd_by <- function(spec, options, problem) {
     n = row_count(problem$labeled$rows),
     N = problem$tally$rows,
     omitted = c(labeled = problem$labeled$omitted, unlabeled = problem$tally$omitted),
-    note = problem$note,
+    note = c(problem$note, problem$reader$note),
     clusters = problem$native$clusters,
     strata = length(problem$native$stratum_sizes),
     is_proportion = options$small_sample && estimates_shares(problem$outcome),

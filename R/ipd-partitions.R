@@ -1,6 +1,8 @@
-#' What a worker needs to turn a partition into a sample; it holds no rows
+#' How to turn each partition into a sample
 #' @inheritParams fit_ipd
 #' @inheritParams check_unlabeled
+#' @return An environment with the `parts`, the `design` and `recipe` that workers get, and the
+#'   `keys` of the `labeled` rows. The first pass adds a `note` if it finds those repeated.
 #' @noRd
 partition_reader <- function(spec, problem) {
   columns <- spec$columns[intersect(names(spec$columns), c("weights", "cluster", "strata"))]
@@ -8,15 +10,85 @@ partition_reader <- function(spec, problem) {
   for (expression in c(do.call(c, unname(expressions)), columns)) {
     check_row_by_row(expression, spec$data, problem$labeled$rows, "with partitions")
   }
-  list(
+  rows <- problem$labeled$rows
+  known <- vector_columns(spec$data, setdiff(names(spec$data), uncompared_columns(spec)))
+  rlang::new_environment(list(
     parts = spec$unlabeled,
+    labeled = rows,
+    keys = repeat_keys(spec$data, rows, known, model_inputs(expressions)),
     design = list(columns = columns, omits_missing = spec$omits_missing),
     recipe = c(
       problem[c("outcome", "observed", "predictions", "predicts_outcome", "recalibrates")],
       problem[c("auxiliary", "features")],
       list(expressions = expressions, learned = spec$learned)
     )
-  )
+  ))
+}
+
+#' The columns in which a labeled row and its repeat may differ
+#' @inheritParams fit_ipd
+#' @noRd
+uncompared_columns <- function(spec) {
+  c(true_columns(spec), unlist(lapply(spec$learned, `[[`, "column")))
+}
+
+#' @inheritParams read_samples
+#' @noRd
+model_inputs <- function(expressions) {
+  inputs_of(c(expressions$covariates, expressions$predictions, expressions$auxiliary))
+}
+
+#' One pass over the partitions, without any labeled rows that they repeat
+#'
+#' The first pass also probes for those, and is made again if there are some.
+#' @param reader Result of [partition_reader()].
+#' @inheritParams fold_partitions
+#' @param ... Passed to `summarise`, after the data and the reader's `design`.
+#' @noRd
+fold_unlabeled <- function(reader, summarise, combine, initial, ...) {
+  design <- reader$design
+  if (is.null(reader$parts$sizes)) {
+    probed <- list()
+    add <- function(result, both, index) {
+      probed <<- append_summary(probed, both$probed, index)
+      combine(result, both$summary, index)
+    }
+    probes <- lapply(reader$keys, rarest_row)
+    result <- fold_partitions(reader$parts, probe_too, add, initial, probes, summarise, design, ...)
+    reader$parts$sizes <- vapply(probed, function(one) one$rows %||% 0, 0)
+    repeats <- find_repeats(reader$keys, Filter(length, probed), reader$parts)
+    if (is.null(repeats)) {
+      return(result)
+    }
+    reader$parts$repeats <- repeats
+    reader$parts$sizes <- reader$parts$sizes - lengths(lapply(repeats, `[[`, 1L))
+    reader$note <- note_repeats(reader$labeled)
+  }
+  fold_partitions(reader$parts, summarise, combine, initial, design, ...)
+}
+
+#' @inheritParams probe_for_twins
+#' @inheritParams fold_partitions
+#' @noRd
+probe_too <- function(data, probes, summarise, ...) {
+  list(summary = summarise(data, ...), probed = probe_for_twins(data, probes))
+}
+
+#' A sample of evenly spaced rows from all partitions
+#' @inheritParams fold_unlabeled
+#' @noRd
+thin_partition_sample <- function(reader) {
+  if (is.null(reader$parts$sizes)) {
+    partition_groups(reader)
+  }
+  if (sum(reader$parts$sizes) == 0) {
+    return(list(rows = integer()))
+  }
+  expressions <- c(do.call(c, unname(reader$recipe$expressions)), reader$design$columns)
+  columns <- c(inputs_of(expressions), vapply(expressions, `[[`, "", "name"))
+  join <- function(first, second) join_frames(first[names(first) %in% names(second)], second, FALSE)
+  data <- Reduce(join, thin_frames(reader$parts, row_count(reader$labeled), columns))
+  partition_sample(data, reader$design, reader$recipe)
 }
 
 #' @param data Plain data frame; one partition.
@@ -36,22 +108,15 @@ partition_sample <- function(data, design, recipe) {
 #' @noRd
 list_partition_groups <- function(data, design, recipe) {
   sample <- partition_sample(data, design, recipe)
-  groups_in_use(sample$groups, sample$rows)
+  if (!is.null(sample$groups)) groups_in_use(sample$groups, sample$rows)
 }
 
 #' One pass that lists the clusters and strata of every partition
-#' @param reader Result of [partition_reader()].
+#' @inheritParams fold_unlabeled
 #' @noRd
 partition_groups <- function(reader) {
-  collect <- function(found, groups, index) if (is.null(groups)) found else c(found, list(groups))
-  fold_partitions(
-    reader$parts,
-    list_partition_groups,
-    collect,
-    list(),
-    reader$design,
-    reader$recipe
-  )
+  groups <- fold_unlabeled(reader, list_partition_groups, append_summary, list(), reader$recipe)
+  Filter(length, groups)
 }
 
 #' @inheritParams partition_sample
@@ -98,26 +163,26 @@ add_partition_sums <- function(total, sums) {
 #' @inheritParams check_unlabeled
 #' @noRd
 partition_summer <- function(reader, problem) {
-  parts <- reader$parts
   recipe <- c(reader$recipe, list(groups = problem$groups))
-  fingerprints <- rep(NA_real_, length(parts$keys))
-  add <- function(total, sums, index) {
-    fingerprint <- sums$fingerprint %||% 0
-    if (isTRUE(fingerprints[index] != fingerprint)) {
+  earlier <- NULL
+  add <- function(pass, sums, index) {
+    pass$fingerprints[index] <- sums$fingerprint %||% 0
+    if (isTRUE(earlier[index] != pass$fingerprints[index])) {
       abort_rectify(
         "partition",
         c(
-          "The rows of {partition_name(parts, index)} changed between two passes.",
+          "The rows of {partition_name(reader$parts, index)} changed between two passes.",
           i = "{.arg read} must return the same rows each time."
         )
       )
     }
-    fingerprints[index] <<- fingerprint
-    add_partition_sums(total, sums)
+    pass$total <- add_partition_sums(pass$total, sums)
+    pass
   }
   function(request) {
-    total <- fold_partitions(parts, sum_partition, add, NULL, reader$design, recipe, request)
-    check_unlabeled(total %||% list(rows = 0), problem)
-    c(total$added, total$maxima)
+    pass <- fold_unlabeled(reader, sum_partition, add, list(), recipe, request)
+    earlier <<- pass$fingerprints
+    check_unlabeled(pass$total %||% list(rows = 0), problem)
+    c(pass$total$added, pass$total$maxima)
   }
 }

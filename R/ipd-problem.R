@@ -8,7 +8,7 @@ sample_fields <- c("covariates", "predictions", "auxiliary", "features")
 #' @inheritParams fit_ipd
 #' @return A recipe, with `native` (the argument of `ffi_ipd`), the coefficients' names as `terms`,
 #'   the samples `labeled` and `unlabeled`, and `tally`, an environment with the counts of unlabeled
-#'   `rows` and of `omitted` ones.
+#'   `rows` and of `omitted` ones. With partitions, a `reader` takes the place of `unlabeled`.
 #' @noRd
 ipd_problem <- function(spec, options, earlier = NULL) {
   y <- read_outcome(spec$outcome, spec$data)
@@ -26,14 +26,13 @@ ipd_problem <- function(spec, options, earlier = NULL) {
   if (uses_unlabeled && !is_partitions(spec$unlabeled)) {
     sample <- samples$other %||% samples$data
     if (!is.null(samples$other)) {
-      used <- inputs_of(c(expressions$covariates, expressions$predictions, expressions$auxiliary))
-      learned <- if (length(spec$learned)) vapply(spec$learned, `[[`, "", "column")
-      rows <- drop_repeated_rows(spec, rows, used, c(true_columns(spec), learned))
+      rows <- drop_repeated_rows(spec, rows, model_inputs(expressions), uncompared_columns(spec))
     }
     problem$unlabeled <- unlabeled_sample(spec, sample, rows$unlabeled, problem)
     check_unlabeled(summarise_sample(problem$unlabeled), problem)
   }
   reader <- if (uses_unlabeled && is_partitions(spec$unlabeled)) partition_reader(spec, problem)
+  problem$reader <- reader
   if (!is.null(labeled$groups)) {
     problem <- with_groups(problem, spec, reader)
   }
@@ -73,23 +72,26 @@ with_groups <- function(problem, spec, reader) {
 #' @noRd
 check_predictions <- function(problem, spec, y) {
   labeled <- problem$labeled
-  unlabeled <- problem$unlabeled
-  if (is.null(unlabeled) || isTRUE(spec$is_own_prediction)) {
+  if (is.null(problem$unlabeled %||% problem$reader) || isTRUE(spec$is_own_prediction)) {
     return(NULL)
   }
-  x_of <- function(frame, rows) load_columns(frame$columns[seq_len(frame$roles[["x"]])], rows)
+  delayedAssign("unlabeled", problem$unlabeled %||% thin_partition_sample(problem$reader))
+  x_of <- function(sample, rows) {
+    frame <- native_frame(sample, problem)
+    load_columns(frame$columns[seq_len(frame$roles[["x"]])], rows)
+  }
   check <- function(true, name, field, k) {
-    side <- function(sample, frame) {
+    side <- function(sample) {
       sample$values <- (sample$unfilled[[field]] %||% sample[[field]])[[k]]
       sample$rows <- rows_with_value(sample$values, sample$rows)
-      sample$x <- function(rows) x_of(frame, rows)[, name == spec$outcome$name, drop = FALSE]
+      sample$x <- function(rows) x_of(sample, rows)[, name == spec$outcome$name, drop = FALSE]
       sample
     }
     check_not_copied(
       true,
       c(name, problem$expressions[[field]][[k]]$name),
-      side(labeled, problem$native$labeled),
-      side(unlabeled, problem$native$unlabeled),
+      side(labeled),
+      side(unlabeled),
       read_label_probability(spec, labeled$rows)
     )
   }

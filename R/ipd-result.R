@@ -40,7 +40,7 @@ new_ipd <- function(result, problem, spec, options) {
     labeled_by = labelling_columns(result, problem),
     set_aside = result$set_aside,
     omitted = c(labeled = problem$labeled$omitted, unlabeled = problem$tally$omitted),
-    note = problem$note,
+    note = c(problem$note, problem$reader$note),
     clusters = problem$native$clusters,
     second_clusters = result$second_clusters,
     effect_levels = if (problem$has_effects) unlist(lapply(problem$native$effects, max)),

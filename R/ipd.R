@@ -21,8 +21,9 @@
 #'
 #' @section Which rows are labeled:
 #' By default, the rows whose outcome is not missing or blank. Otherwise name a column in `label`,
-#' or pass the other rows as `unlabeled_data`. If that data frame repeats every labeled row, the
-#' repeats are left out, with a message; [partitions()] are not searched for them.
+#' or pass the other rows as `unlabeled_data`. If those, in a data frame or [partitions()], repeat
+#' every labeled row, the repeats are left out, with a message. Repeats of only some labeled rows
+#' are not found, nor are those of rows that often agree by chance in all their columns.
 #'
 #' A prediction or auxiliary column that equals the true value in every labeled row, and is
 #' distributed differently in the others, is refused: the labels were probably copied into it.

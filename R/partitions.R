@@ -11,6 +11,9 @@
 #' [ipd()] reads every partition a few times, so `read` must return the same rows each time, in any
 #' order. `vignette("large-data")` has examples for Parquet, CSV and a database, and the rules.
 #'
+#' As in a data frame, [ipd()] looks for labeled rows that the partitions repeat, and for labels
+#' that were copied into a prediction. Either search makes more passes only on a sign of them.
+#'
 #' @param x A vector or list of keys, such as file names, years or ranges of ids.
 #' @param read A function that takes one key and returns a data frame.
 #' @return A list of class `rectify_partitions`.
@@ -79,7 +82,8 @@ partition_name <- function(parts, index) {
 }
 
 #' Summarise every partition, and fold the summaries together in order
-#' @inheritParams partition_name
+#' @param parts Result of [partitions()]. For each partition it may list the `repeats` to leave out,
+#'   as [find_repeats()] does, and then the `rows` to keep.
 #' @param summarise Function of a plain data frame, with at least one row, and `...`. It is sent to
 #'   the workers, so it should be one of this package's own.
 #' @param combine Function of the result so far, one partition's summary (`NULL` when it is empty)
@@ -118,6 +122,15 @@ fold_partitions <- function(parts, summarise, combine, initial, ...) {
   result
 }
 
+#' The `combine` of [fold_partitions()] that lists the summaries
+#' @param summaries List.
+#' @param summary Anything.
+#' @inheritParams partition_name
+#' @noRd
+append_summary <- function(summaries, summary, index) {
+  replace(summaries, index, list(summary))
+}
+
 #' @param expr Expression that reads or summarises some partitions.
 #' @inheritParams partition_name
 #' @param indices Integer vector; which ones.
@@ -138,6 +151,8 @@ partition_tasks <- function(parts, summarise, arguments) {
   job <- function(indices) {
     list(
       keys = lapply(indices, function(k) parts$keys[[k]]),
+      repeats = parts[["repeats"]][indices],
+      rows = parts[["rows"]][indices],
       summarise = summarise,
       arguments = arguments
     )
@@ -158,20 +173,27 @@ partition_tasks <- function(parts, summarise, arguments) {
   list(start = start, finish = future::value, batch_size = batch_size, ahead = workers - 1L)
 }
 
-#' @param job List of `keys`, the function `summarise` and its further `arguments`.
+#' @param job List of `keys`, any `repeats` and `rows`, the function `summarise` and its further
+#'   `arguments`.
 #' @param read Function.
 #' @return A list with each key's summary, which ends early with the error if one fails.
 #' @noRd
 summarise_batch <- function(job, read) {
-  summarise_key <- function(key) {
-    data <- as_plain_frame(read(key), "read(key)")
+  summarise_key <- function(k) {
+    data <- as_plain_frame(read(job$keys[[k]]), "read(key)")
+    if (length(job$repeats[[k]][[1L]])) {
+      data <- take_rows(data, rows_without(data, job$repeats[[k]]))
+    }
+    if (length(job$rows)) {
+      data <- take_rows(data, job$rows[[k]])
+    }
     if (nrow(data) > 0L) {
       do.call(job$summarise, c(list(quote(data)), lapply(job$arguments, enquote)))
     }
   }
   summaries <- list()
   for (k in seq_along(job$keys)) {
-    summaries[k] <- list(tryCatch(summarise_key(job$keys[[k]]), error = portable_error))
+    summaries[k] <- list(tryCatch(summarise_key(k), error = portable_error))
     if (inherits(summaries[[k]], "error")) break
   }
   summaries

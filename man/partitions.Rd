@@ -26,6 +26,9 @@ rectify installed, and \code{read} is sent to them with the variables that it us
 
 \code{\link[=ipd]{ipd()}} reads every partition a few times, so \code{read} must return the same rows each time, in any
 order. \code{vignette("large-data")} has examples for Parquet, CSV and a database, and the rules.
+
+As in a data frame, \code{\link[=ipd]{ipd()}} looks for labeled rows that the partitions repeat, and for labels
+that were copied into a prediction. Either search makes more passes only on a sign of them.
 }
 \examples{
 d <- simdat(c(300, 200, 3000))

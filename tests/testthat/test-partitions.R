@@ -139,3 +139,50 @@ test_that("a call sees the labeled rows' levels in every partition", {
   imputed <- y - f ~ ifelse(is.na(z), mean(z, na.rm = TRUE), z)
   expect_refused(fit_on(by_level, imputed), "row_dependent")
 })
+
+test_that("labeled rows that the partitions repeat count once", {
+  set.seed(1)
+  columns <- names(unlabeled)
+  all <- rbind(unlabeled, labeled[columns])
+  # The rows come back in a new order each time, and one partition is empty.
+  frames <- c(split(all, all$g), list(all[0, ]))
+  parts <- partitions(seq_along(frames), function(k) frames[[k]][sample(nrow(frames[[k]])), ])
+  for (option in list(list(), list(cluster = "cluster"), list(formula = y - f ~ 1, by = ~g))) {
+    fit <- function(other) do.call(fit_on, c(list(other), option))
+    expect_message(found <- fit(parts), class = "rectify_message_repeated")
+    expect_equal(found[c("coefficients", "se", "N")], fit(unlabeled)[c("coefficients", "se", "N")])
+    expect_match(found$note, "left out")
+  }
+  expect_error(quietly(fit_on(from_list(list(labeled)))), class = "rectify_error_no_unlabeled")
+})
+
+test_that("twins are judged against those that other rows have, in any partition", {
+  set.seed(2)
+  d <- data.frame(f = rnorm(5000), class = sample(3, 5000, TRUE), id = sample(5000))
+  d$y <- d$f + d$class + rnorm(5000)
+  used <- function(formula, ...) {
+    quietly(ipd(formula, d[1:100, ], unlabeled_data = from_list(list(...))))$N
+  }
+  expect_equal(used(y - f ~ 1, d[1:2500, ], d[-(1:2500), ]), 4900)
+  expect_equal(used(y - f ~ 1, d[-(1:100), ], d), 9900)
+  expect_equal(used(y - class ~ 1, d[c("class", "id")]), 4900)
+  expect_equal(used(y - class ~ 1, d["class"]), 5000)
+})
+
+test_that("labels copied into a prediction are refused, whatever the split", {
+  copied <- transform(labeled, f = y)
+  other <- transform(unlabeled, f = f / 3)
+  parts <- from_list(c(list(data.frame()), split(other, other$g)))
+  is_copy <- function(...) {
+    expect_error(ipd(..., data = copied, unlabeled_data = other), class = "rectify_error_copied")
+    expect_error(ipd(..., data = copied, unlabeled_data = parts), class = "rectify_error_copied")
+  }
+  is_copy(y - f ~ x + g)
+  is_copy(y - f ~ 1, by = ~g, weights = "w", cluster = "cluster")
+  is_copy(y - x_hat ~ 1, auxiliary = ~f, learner = "glm")
+
+  # Partitions of unequal size, each with its own part of a flawless prediction's range.
+  flawless <- data.frame(f = sort(rows$y[!rows$labeled]))
+  parts <- from_list(split(flawless, findInterval(seq_len(1500), c(5, 30, 100))))
+  expect_message(ipd(y - f ~ 1, copied, unlabeled_data = parts), class = "rectify_message_flawless")
+})
