@@ -228,10 +228,9 @@ measure_labels <- function(table) {
 #' @param test A list of `p.value` and `strongest`.
 #' @noRd
 describe_global_test <- function(test) {
-  shown <- format.pval(test$p.value, digits = 2, eps = 1e-4, scientific = FALSE)
   paste0(
-    "Global test of calibration: p ",
-    if (test$p.value < 1e-4) "< 0.0001" else paste("=", shown),
+    "Global test of calibration: ",
+    describe_p_value(test$p.value),
     if (test$p.value < 0.05) paste("; the evidence is strongest in", test$strongest)
   )
 }

@@ -164,7 +164,7 @@ new_audit <- function(found, columns, blueprint) {
   conditions <- as.data.frame(found$conditions)
   names(conditions) <- c("group", "column", "relation", "value")
   variables <- blueprint$features$variables
-  names(variables) <- lapply(variables, `[[`, "name")
+  names(variables) <- names_of(variables)
   labels <- character(nrow(conditions))
   for (at in split(seq_along(labels), conditions$column)) {
     column <- conditions$column[at[1L]]

@@ -325,6 +325,15 @@ lookup_columns <- function(codes, table) {
   lapply(seq_len(ncol(table)), function(j) list(list(codes, as.double(table[, j]))))
 }
 
+#' A native column that indicates each of some classes
+#' @param x Factor.
+#' @param chosen Integer vector of classes.
+#' @param classes Integer vector; each level's class, or `NA` for none.
+#' @noRd
+level_columns <- function(x, chosen, classes = seq_len(nlevels(x))) {
+  lookup_columns(x, outer(replace(classes, is.na(classes), 0L), chosen, `==`))
+}
+
 #' @param columns List of native columns.
 #' @param rows Row set.
 #' @noRd

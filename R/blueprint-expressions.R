@@ -72,6 +72,25 @@ constant_expression <- function(values, name) {
   list(name = name, expr = values, inputs = character())
 }
 
+#' @param name String; a column's name.
+#' @noRd
+column_expression <- function(name) {
+  list(name = name, expr = as.symbol(name), inputs = name)
+}
+
+#' @param expressions List of expressions.
+#' @return Character vector of the columns that they read.
+#' @noRd
+inputs_of <- function(expressions) {
+  unlist(lapply(expressions, `[[`, "inputs"), use.names = FALSE)
+}
+
+#' @inheritParams inputs_of
+#' @noRd
+names_of <- function(expressions) {
+  vapply(expressions, `[[`, "", "name")
+}
+
 #' @param expr Symbol, call or constant.
 #' @noRd
 expression_name <- function(expr) {
@@ -315,6 +334,13 @@ evaluate_new <- function(expression, data, arg) {
     expression$expr <- expression$expr[[2L]]
   }
   evaluate(expression, data, arg)
+}
+
+#' Evaluate an expression on `data`, which it was written for, or on any other argument's rows
+#' @inheritParams evaluate
+#' @noRd
+evaluate_any <- function(expression, data, arg) {
+  if (arg == "data") evaluate(expression, data) else evaluate_new(expression, data, arg)
 }
 
 #' @param expr Call.

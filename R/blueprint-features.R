@@ -160,7 +160,7 @@ read_features <- function(blueprint, data, arg) {
       cli::ansi_collapse(x, last = if (length(x) > 2L) ", and " else " and ", trunc = 20L)
     }
     where <- listed(rows[counts > 0L])
-    shown <- listed(encodeString(unseen %||% "", quote = '"'))
+    shown <- listed(double_quote(unseen %||% ""))
     warn_plainly(
       "unfamiliar",
       c(
@@ -179,7 +179,7 @@ read_features <- function(blueprint, data, arg) {
 #' @param rows Integer; the number of rows.
 #' @noRd
 assemble_features <- function(blueprint, values, rows) {
-  columns <- Map(split_columns, values, lapply(blueprint$variables, `[[`, "name"))
+  columns <- Map(split_columns, values, names_of(blueprint$variables))
   crossed <- lapply(blueprint$terms[lengths(blueprint$terms) > 1L], function(coding) {
     Reduce(cross_columns, columns[names(coding)])
   })
@@ -198,7 +198,7 @@ split_columns <- function(x, name) {
     return(stats::setNames(list(x), name))
   }
   check_limit(ncol(x), most_features, "features")
-  stats::setNames(lapply(seq_len(ncol(x)), function(j) x[, j]), paste0(name, seq_len(ncol(x))))
+  stats::setNames(list_columns(x), paste0(name, seq_len(ncol(x))))
 }
 
 #' The products of two sets of columns, with an indicator for each level of a factor

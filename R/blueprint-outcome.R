@@ -94,7 +94,7 @@ learn_outcome <- function(expression, x, rows, keeps_unseen = FALSE) {
   if (is_zero_one || is.null(source) && anyDuplicated(keys) && is_alphabetical(levels(x))) {
     classes <- classes[text_order(classes)]
   }
-  counts <- level_counts(recode_classes(x, classes), rows)[seq_along(classes)]
+  counts <- class_counts(x, classes, rows)
   warn_about_classes(name, classes, counts)
   c(
     expression,
@@ -223,7 +223,7 @@ outcome_columns <- function(outcome, x, outputs, rows, arg) {
       )
     )
   }
-  lookup_columns(x, outer(seq_len(nlevels(x)), outputs, `==`))
+  level_columns(x, outputs)
 }
 
 #' @param name String; the outcome's name.

@@ -80,7 +80,7 @@ learn_predicted_classes <- function(x, name, rows, outcome) {
   positions <- match_levels(x, outcome$classes, outcome$codes)
   used <- observed_classes(x)
   is_matched <- !is.na(positions[match(used, levels(x))])
-  quoted <- function(x) toString(encodeString(first_few(x), quote = "\""))
+  quoted <- function(x) toString(double_quote(first_few(x)))
   mismatch <- if (is.null(outcome$classes)) {
     paste0("holds classes (", quoted(used), "), where the outcome is a number")
   } else if (!any(is_matched) || is_shifted_coding(used, outcome$classes)) {
@@ -221,9 +221,6 @@ score_columns <- function(x, outputs) {
 #' @noRd
 class_columns <- function(prediction, x, outcome, outputs) {
   x <- as_category(x)
-  indicate <- function(positions, chosen) {
-    lookup_columns(x, outer(replace(positions, is.na(positions), 0L), chosen, `==`))
-  }
   positions <- match_levels(x, outcome$classes, outcome$codes)
   level <- match(class_key(levels(x)), prediction$levels)
   # Rows from another file may give the code where these gave the value label.
@@ -236,12 +233,12 @@ class_columns <- function(prediction, x, outcome, outputs) {
     as_score(level)
   } else {
     c(
-      list(classes = indicate(level, seq_along(prediction$levels))),
+      list(classes = level_columns(x, seq_along(prediction$levels), level)),
       list(class_naming = prediction$matched),
       if (length(outcome$classes) == 2L && is.null(prediction$mismatch)) as_score(positions)
     )
   }
-  direct <- indicate(positions, outputs)
+  direct <- level_columns(x, outputs, positions)
   c(list(direct = direct, abstained = lookup_columns(x, is.na(positions))), recalibrated)
 }
 

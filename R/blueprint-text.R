@@ -66,7 +66,7 @@ as_category <- function(x, check = identity) {
   if (is.factor(x)) {
     return(clean_levels(x, check(levels(x))))
   }
-  found <- .Call(ffi_distinct, x, NULL, native_runtime())
+  found <- find_distinct(x)
   values <- x[found$first]
   labels <- as.character(check(values))
   codes <- attr(x, "value_labels")
@@ -120,6 +120,14 @@ value_labels <- function(x) {
 #' @noRd
 level_counts <- function(x, rows = NULL) {
   tabulate(if (is.integer(rows)) .subset(x, rows) else x, nlevels(x))
+}
+
+#' How many rows have each class, in any spelling
+#' @inheritParams level_counts
+#' @param classes Character vector.
+#' @noRd
+class_counts <- function(x, classes, rows) {
+  level_counts(recode_classes(x, classes), rows)[seq_along(classes)]
 }
 
 #' The classes that occur, each under its most common spelling

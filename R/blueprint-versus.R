@@ -19,15 +19,10 @@ is_versus <- function(expression) {
   is.call(expression$expr) && identical(expression$expr[[1L]], quote(rectify::versus))
 }
 
-#' @param expressions List of expressions.
+#' @inheritParams inputs_of
 #' @noRd
-has_versus <- function(expressions) {
-  for (expression in expressions) {
-    if (is.call(expression$expr) && is_versus(expression)) {
-      return(TRUE)
-    }
-  }
-  FALSE
+versus_among <- function(expressions) {
+  expressions[vapply(expressions, is_versus, NA)]
 }
 
 #' @param x Anything.

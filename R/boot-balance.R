@@ -71,7 +71,7 @@ balance_columns <- function(x, labeled) {
     )
     return(outer(codes, common, `==`) + 0)
   }
-  standardise <- function(x) {
+  rescale <- function(x) {
     ends <- range(x[labeled])
     width <- diff(ends)
     if (is.finite(width) && width > 0) {
@@ -79,8 +79,7 @@ balance_columns <- function(x, labeled) {
     }
   }
   if (is.numeric(unclass(x)) || is.logical(x)) {
-    x <- matrix(as.double(x), NROW(x))
-    do.call(cbind, lapply(seq_len(ncol(x)), function(j) standardise(x[, j])))
+    do.call(cbind, lapply(list_columns(matrix(as.double(x), NROW(x))), rescale))
   }
 }
 
@@ -90,14 +89,13 @@ balance_columns <- function(x, labeled) {
 #' @inheritParams measure_batch
 #' @noRd
 balance_means <- function(balance, drawn, in_full) {
-  mean_of <- function(values, weights) drop(crossprod(values, weights)) / sum(weights)
   if (is.null(balance)) {
     return(list(true = NULL, labeled = NULL, all = NULL))
   }
   rows <- drawn$rows[balance$label_weights[drawn$rows] > 0]
-  labeled <- mean_of(balance$values[rows, , drop = FALSE], balance$label_weights[rows])
+  labeled <- weighted_means(balance$values[rows, , drop = FALSE], balance$label_weights[rows])
   all <- if (in_full) {
-    mean_of(balance$values, balance$weights * tabulate(drawn$rows, length(balance$weights)))
+    weighted_means(balance$values, balance$weights * tabulate(drawn$rows, length(balance$weights)))
   }
   list(true = labeled, labeled = labeled, all = all)
 }

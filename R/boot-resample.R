@@ -74,7 +74,7 @@ resampling_df <- function(sample, strata, finite) {
   labeled <- sample$is_labeled
   mass <- rowsum(label_weights(sample)[labeled] / max(sample$weights), unit[labeled])
   df <- min(
-    (if (finite) finite_label_count(sample) else sum(mass)^2 / sum(mass^2)) - 1,
+    (if (finite) finite_label_count(sample) else effective_rows(mass)) - 1,
     (if (sample$has_shares) length(mass) else max(unit)) - strata
   )
   if (df < fewest) {

@@ -10,7 +10,7 @@ boot_sample <- function(design) {
   data <- join_samples(design)
   values_of <- function(names) {
     lapply(rlang::set_names(unname(names)), function(name) {
-      class_values(evaluate(new_expression(as.symbol(name), data, emptyenv()), data), name)
+      class_values(evaluate(column_expression(name), data), name)
     })
   }
   true <- values_of(names(predicted))
@@ -97,11 +97,11 @@ join_samples <- function(design) {
     return(design$data)
   }
   roles <- design$columns[intersect(names(design$columns), c("weights", "cluster", "strata"))]
-  needed <- c(design$predicted, unlist(lapply(roles, `[[`, "inputs")))
+  needed <- c(design$predicted, inputs_of(roles))
   check_has_columns(other, needed, "unlabeled_data")
   other <- other[setdiff(names(other), names(design$predicted))]
   for (name in setdiff(intersect(names(other), names(design$data)), cluster$inputs)) {
-    other[[name]] <- respell_text(other[[name]], design$data[[name]])
+    other[[name]] <- respell_like(other[[name]], design$data[[name]])
   }
   join_frames(design$data, other)
 }
@@ -109,18 +109,14 @@ join_samples <- function(design) {
 #' Text in the spelling of another column, where it never uses that spelling itself
 #' @param x,model Columns of any kind.
 #' @noRd
-respell_text <- function(x, model) {
+respell_like <- function(x, model) {
   if (!is.character(model) || !is.character(x) || is.object(x) || is.matrix(x)) {
     return(x)
   }
-  own <- unique(x)
-  open <- setdiff(own, model)
-  known <- setdiff(model, own)
-  if (!all(utf8::utf8_valid(c(open, known)), na.rm = TRUE)) {
-    return(x)
-  }
-  spelling <- known[match(class_key(open), class_key(known), incomparables = NA)][match(x, open)]
-  replace(x, !is.na(spelling), spelling[!is.na(spelling)])
+  is_open <- !x %in% model
+  unused <- setdiff(model, x)
+  is_valid <- all(utf8::utf8_valid(c(unique(x[is_open]), unused)), na.rm = TRUE)
+  if (is_valid) replace(x, is_open, respell(x[is_open], unused)) else x
 }
 
 #' A true column and its prediction, in one type and with one spelling of each class

@@ -151,7 +151,7 @@ read_responses <- function(design, outcome, score, read) {
 fit_inputs <- function(fit) {
   blueprint <- fit$blueprint
   variables <- c(blueprint$features$variables, blueprint$groups$variables, list(blueprint$score))
-  c(unlist(lapply(variables, `[[`, "inputs")), names(fit[["initial"]][["input_types"]]))
+  c(inputs_of(variables), names(fit[["initial"]][["input_types"]]))
 }
 
 #' Turn a censored outcome into pseudo-outcomes, by models that are fitted to each arm apart
@@ -226,8 +226,7 @@ learn_calibrated_outcome <- function(expression, sample, design, is_shared) {
   sole <- sole_value(y, sample$rows)
   horizon <- expression$horizon
   if (!is_shareable(expression, nrow(design$data))) {
-    name <- expression$name
-    expression <- list(name = name, expr = as.symbol(name), inputs = name)
+    expression <- column_expression(expression$name)
     expression$horizon <- horizon
   }
   outcome <- learn_outcome(expression, y, sample$rows, keeps_unseen = !is.null(sole))

@@ -177,7 +177,7 @@ model_input_types <- function(model, sample) {
   }
   if (!length(named)) {
     variables <- c(sample$blueprint$features$variables, sample$blueprint$groups$variables)
-    named <- unlist(lapply(variables, `[[`, "inputs"))
+    named <- inputs_of(variables)
   }
   named <- setdiff(intersect(named, names(sample$data)), sample$blueprint$outcome$inputs)
   columns <- Filter(function(x) is.object(x) || is.character(x), .subset(sample$data, named))

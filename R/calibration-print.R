@@ -6,13 +6,12 @@ describe_variables <- function(blueprint) {
   if (is.null(blueprint)) {
     return(NULL)
   }
-  names <- vapply(blueprint$variables, `[[`, "", "name")
+  names <- names_of(blueprint$variables)
   crossed <- blueprint$terms[lengths(blueprint$terms) > 1L]
   names <- c(names, vapply(crossed, function(x) paste(names[names(x)], collapse = ":"), ""))
-  shown <- if (length(names) > 6L) c(first_few(names), paste(length(names) - 5L, "more")) else names
   incomplete <- sum(vapply(blueprint$variables, `[[`, NA, "has_missing"))
   paste0(
-    if (length(names)) toString(shown) else "none",
+    if (length(names)) list_some(names, 6L) else "none",
     if (incomplete > 0L) paste0(" (", incomplete, " with missing values)")
   )
 }
@@ -72,6 +71,5 @@ describe_embedded <- function(initial, auditors) {
 #' @param table Data frame with `variable` and `level`.
 #' @noRd
 group_axis <- function(table) {
-  labels <- paste0(table$variable, ": ", table$level)
-  top_down(replace(labels, table$variable == "overall", "All rows"))
+  top_down(subgroup_names(table$variable, table$level, "All rows"))
 }

@@ -148,13 +148,8 @@ describe_heterogeneity <- function(fit) {
     return(NULL)
   }
   blend <- utils::tail(fit$corrections$effect, 1L)[[1L]]$blend
-  p_value <- fit$heterogeneity_p_value
   paste0(
-    if (p_value < 1e-4) {
-      "p < 0.0001"
-    } else {
-      paste("p =", format(p_value, digits = 2, scientific = FALSE))
-    },
+    describe_p_value(fit$heterogeneity_p_value),
     " against a constant effect",
     if (!is.null(blend) && all(blend$weights == 0)) "; every row gets the average"
   )

@@ -78,9 +78,9 @@ cate_predictor <- function(fit, part) {
   evaluate <- function(data) {
     rows <- read_cate_rows(fit, data, "target")
     shares <- unsupported_share(log_odds_ratios(fit, rows), part)
-    doubt <- if (any(shares > 0)) fit$overlap$outcome_sd * shares
+    unseen_bias <- if (any(shares > 0)) fit$overlap$outcome_sd * shares
     lapply(unname(corrected_parts(fit, rows, Inf)[names(sources)]), function(predictions) {
-      c(rows[c("features", "groups")], list(predictions = predictions, doubt = doubt))
+      c(rows[c("features", "groups")], list(predictions = predictions, unseen_bias = unseen_bias))
     })
   }
   signs <- ifelse(part == "effect" & names(sources) == "control", -1, 1)

@@ -236,7 +236,7 @@ learn_treated_sample <- function(formula, design, groups, treated, horizon) {
     )
   }
   variables <- c(blueprint$features$variables, blueprint$groups$variables, list(blueprint$outcome))
-  repeated <- intersect(treatment$inputs, unlist(lapply(variables, `[[`, "inputs")))
+  repeated <- intersect(treatment$inputs, inputs_of(variables))
   if (length(repeated)) {
     abort_rectify(
       "formula",

@@ -79,13 +79,6 @@ need_package <- function(package, purpose) {
   }
 }
 
-#' The first few values, for a message
-#' @param values Vector.
-#' @noRd
-first_few <- function(values) {
-  values[seq_len(min(length(values), 5L))]
-}
-
 #' @param x Any object.
 #' @return A string such as "an integer of length 3".
 #' @noRd

@@ -10,12 +10,11 @@ local_groups <- function(cluster, strata) {
     return(NULL)
   }
   given <- Filter(Negate(is.null), list(cluster = cluster, stratum = strata))
-  runtime <- native_runtime()
   number <- function(x) if (typeof(x) == "integer") x else cross_codes(x)
   groups <- if (length(given) == 1L) {
-    .Call(ffi_distinct, given[[1L]], NULL, runtime)
+    find_distinct(given[[1L]])
   } else {
-    .Call(ffi_distinct, number(cluster), number(strata), runtime)
+    find_distinct(number(cluster), number(strata))
   }
   names <- lapply(given, group_names, groups$first)
   c(list(codes = groups$codes, is_named = Reduce(`&`, lapply(names, Negate(is.na)))), names)

@@ -70,7 +70,7 @@ crossed_groups <- function(design, data, arg, read, groups) {
     design$effects$variables,
     columns[names(columns) %in% c("cluster", "second_cluster")]
   )
-  names(columns) <- lapply(columns, `[[`, "name")
+  names(columns) <- names_of(columns)
   lapply(columns[!duplicated(names(columns))], function(column) {
     if (identical(column$name, known)) {
       groups
@@ -101,21 +101,6 @@ stacked_codes <- function(problem) {
     distinct <- unique(names[is_used])
     if (length(distinct) == length(names)) codes[[1L]] else match(names, distinct)[codes[[1L]]]
   })
-}
-
-#' Number the distinct pairs of two sets of codes from 1
-#' @param codes Vector.
-#' @param other Integer vector, or `NULL`.
-#' @noRd
-cross_codes <- function(codes, other = NULL) {
-  .Call(ffi_distinct, codes, other, native_runtime())$codes
-}
-
-#' @param columns List of vectors of one length.
-#' @return An integer vector that is the same for equal rows.
-#' @noRd
-row_codes <- function(columns) {
-  Reduce(function(codes, x) cross_codes(match(x, x), codes), columns, NULL)
 }
 
 #' What `ffi_ipd` and [solve_two_way()] read of the effects and clusters

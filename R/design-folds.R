@@ -20,10 +20,17 @@ assign_folds <- function(sample, count, sorted = sorted_rows(sample)) {
     sorted <- order(totals[, 1L], totals[, 2L])
   }
   places <- seq_along(sorted)
-  shuffle <- order(((places * 0.6180339887498949) %% 1 * places) %% 1)
+  shuffle <- order((golden_fractions(places) * places) %% 1)
   folds <- integer(length(sorted))
   folds[sorted[shuffle]] <- rep_len(seq_len(count), length(sorted))
   folds[units]
+}
+
+#' Numbers that fill 0 to 1 evenly, and follow no period
+#' @param places Integer vector.
+#' @noRd
+golden_fractions <- function(places) {
+  (places * ((sqrt(5) - 1) / 2)) %% 1
 }
 
 #' The rows in an order that depends only on their values
@@ -40,10 +47,7 @@ sorting_keys <- function(sample) {
   named <- c(as.list(sample[["features"]]), as.list(sample[["groups"]]))
   named <- named[order(enc2utf8(rlang::names2(named)), method = "radix")]
   columns <- function(x) {
-    if (is.factor(x)) {
-      return(list(order(order(enc2utf8(levels(x)), method = "radix"))[x]))
-    }
-    if (is.matrix(x)) lapply(seq_len(ncol(x)), function(k) x[, k]) else list(x)
+    list_columns(if (is.factor(x)) order(order(enc2utf8(levels(x)), method = "radix"))[x] else x)
   }
   keys <- Filter(length, c(named, sample[c("score", "outcome", "weights")]))
   unlist(lapply(keys, columns), recursive = FALSE, use.names = FALSE)

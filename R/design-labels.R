@@ -55,7 +55,7 @@ split_by_missing <- function(lacking) {
   if (partly > 0L) {
     rows$note <- sprintf(
       "A row is labeled when it has all of %s; %s rows have only some, and count as unlabeled.",
-      toString(paste0("`", names(lacking), "`")),
+      toString(backquote(names(lacking))),
       format_count(partly)
     )
     if (!length(rows$labeled)) {

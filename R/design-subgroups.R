@@ -194,6 +194,14 @@ subgroup_labels <- function(tables) {
   list(variable = rep(names(tables), lengths(levels)), level = unlist(levels, use.names = FALSE))
 }
 
+#' @param variable,level Character vectors.
+#' @param overall String; the name for all rows together.
+#' @noRd
+subgroup_names <- function(variable, level, overall = "overall") {
+  names <- ifelse(is.na(level), variable, paste0(variable, ": ", level))
+  replace(names, variable == "overall", overall)
+}
+
 #' A name for each estimate
 #' @param labels List of `variable` and `level`, and perhaps `class` or `quantile`.
 #' @param prefix Character vector, or `NULL`.

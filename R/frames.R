@@ -83,11 +83,40 @@ frame_rows <- function(data, rows, columns = names(data)) {
   new_frame(lapply(.subset(data, names(data) %in% columns), in_rows, rows), row_count(rows))
 }
 
+#' @param x Vector or matrix.
+#' @return An unnamed list of its columns.
+#' @noRd
+list_columns <- function(x) {
+  if (is.matrix(x)) lapply(seq_len(ncol(x)), function(j) x[, j]) else list(x)
+}
+
 #' Join lists of parallel vectors end to end
 #' @param pieces List of lists with the same fields.
 #' @noRd
 stack_fields <- function(pieces) {
   do.call(Map, c(list(c), unname(pieces)))
+}
+
+#' Number the distinct values of a vector, or its distinct pairs with another, from 1
+#' @param x Vector.
+#' @param other Integer vector, or `NULL`.
+#' @return A list of each row's `codes`, and the `first` row that has each.
+#' @noRd
+find_distinct <- function(x, other = NULL) {
+  .Call(ffi_distinct, x, other, native_runtime())
+}
+
+#' @inheritParams find_distinct
+#' @noRd
+cross_codes <- function(x, other = NULL) {
+  find_distinct(x, other)$codes
+}
+
+#' @param columns List of vectors of one length.
+#' @return An integer vector that is the same for equal rows.
+#' @noRd
+row_codes <- function(columns) {
+  Reduce(function(codes, x) cross_codes(match(x, x), codes), columns, NULL)
 }
 
 #' The rows of an equally weighted sample that is as precise

@@ -17,13 +17,6 @@ read_auxiliary <- function(quosure, data) {
   }
 }
 
-#' @param expressions List of expressions.
-#' @return Character vector of the columns that they read.
-#' @noRd
-inputs_of <- function(expressions) {
-  unlist(lapply(expressions, `[[`, "inputs"), use.names = FALSE)
-}
-
 #' @inheritParams fit_ipd
 #' @noRd
 check_auxiliary_is_known <- function(spec) {
@@ -82,7 +75,7 @@ auxiliary_columns <- function(blueprint, sample) {
   expand <- function(variable, x) {
     x <- cast_variable(variable, x, sample$arg)
     if (is.factor(x)) {
-      lookup_columns(x, outer(seq_len(nlevels(x)), seq_along(variable$levels), `==`))
+      level_columns(x, seq_along(variable$levels))
     } else {
       number_columns(x)
     }

@@ -185,7 +185,7 @@ attempt_method <- function(predictions, spec, options) {
     }
     list(error = error)
   })
-  used <- toString(vapply(predictions, `[[`, "", "name"))
+  used <- toString(names_of(predictions))
   c(list(method = options$method, prediction = used), result)
 }
 

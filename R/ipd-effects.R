@@ -11,7 +11,7 @@ read_effects <- function(parts, data) {
   }
   terms <- lapply(unique(summands(parts$effects)), crossed_variables)
   variables <- lapply(unique(do.call(c, terms)), new_expression, data, parts$env)
-  names(variables) <- lapply(variables, `[[`, "name")
+  names(variables) <- names_of(variables)
   terms <- lapply(terms, vapply, expression_name, "")
   names(terms) <- lapply(terms, paste, collapse = ":")
   list(variables = variables, terms = terms, expr = parts$effects)

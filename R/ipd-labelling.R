@@ -10,7 +10,7 @@ derived_columns <- function(covariates) {
   }
   variables <- covariates$variables[vapply(covariates$terms[is_main], names, "")]
   is_plain <- vapply(variables, function(variable) is.symbol(variable$expr), NA)
-  plain <- unlist(lapply(variables[is_plain], `[[`, "inputs"))
+  plain <- inputs_of(variables[is_plain])
   is_main[is_main] <- is_plain | !vapply(variables, function(x) all(x$inputs %in% plain), NA)
   c(FALSE, !is_main)[covariates$assign + 1L]
 }
@@ -29,12 +29,6 @@ labelling_columns <- function(result, problem) {
   has_levels <- problem$has_effects && !length(problem$native$stratum_sizes)
   strata <- if (has_levels) "the levels of an absorbed effect" else "the strata"
   unique(c(if (by_strata) strata, backquote(comparable_names(problem)[shown])))
-}
-
-#' @param names Character vector.
-#' @noRd
-backquote <- function(names) {
-  sprintf("`%s`", names)
 }
 
 #' @inheritParams labelling_columns

@@ -19,12 +19,11 @@ with_learned_predictions <- function(spec, options, learner, predicted) {
   lacking <- function() lacking_true_values(spec, y)
   rows <- quietly(split_labeled(spec, lacking, !is.null(spec$unlabeled)))$labeled
   check_enough_labels(row_count(rows), 2L)
-  column <- function(name) new_expression(as.symbol(name), spec$data, emptyenv())
   is_known <- vapply(spec$variables, function(x) !any(x$inputs %in% names(predicted)), NA)
   shared <- c(if (!is.null(learner)) spec$variables[is_known], spec$auxiliary$variables)
   for (name in names(predicted)) {
-    target <- learn_covariate(spec, column(name), rows)
-    features <- c(lapply(predicted[[name]], column), shared)
+    target <- learn_covariate(spec, column_expression(name), rows)
+    features <- c(lapply(predicted[[name]], column_expression), shared)
     if (!is.null(learner) || length(features) > 1L || needs_link(target, features[[1L]], spec)) {
       spec <- with_cross_fit(spec, learner %||% "glm", target, features)
       spec$predicted[[name]] <- target$column
@@ -50,9 +49,9 @@ with_learned_outcome <- function(spec, options, learner, y, rows, shared, predic
   columns <- outcome_columns(outcome, y, outcome_outputs(outcome), rows, "data")
   target <- list(outcome = outcome, y = drop(load_columns(columns, rows)), rows = rows)
   target$column <- paste("learner for", outcome$name)
-  others <- lapply(lapply(unlist(predicted), as.symbol), new_expression, spec$data, emptyenv())
+  others <- lapply(unlist(predicted), column_expression)
   spec <- with_cross_fit(spec, learner, target, c(spec$predictions, shared, others))
-  prediction <- new_expression(as.symbol(target$column), spec$data, emptyenv())
+  prediction <- column_expression(target$column)
   kept <- if ("several" %in% ipd_methods[[options$method]]$honours) spec$predictions
   spec$predictions <- c(kept, list(c(prediction, list(is_learned = TRUE))))
   spec
@@ -134,13 +133,13 @@ with_cross_fit <- function(spec, learner, target, features) {
     labeled <- `attr<-`(take_rows(values, rows), "source", attr(values, "source"))
     learn_feature(expression, labeled, "feature")$variable
   }
-  features <- features[!duplicated(lapply(features, `[[`, "name"))]
+  features <- features[!duplicated(names_of(features))]
   model <- target[intersect(names(target), c("outcome", "column", "values"))]
   model$blueprint <- list(variables = lapply(unname(features), read))
   model$cluster <- spec$columns$cluster
   read_too <- c(list(spec$outcome), spec$variables, spec$by$variables, spec$columns)
   model$tie_breakers <- setdiff(inputs_of(read_too), true_columns(spec))
-  clusters <- cluster_names(model, spec$data, "data", evaluate)[rows]
+  clusters <- cluster_names(model, spec$data, "data")[rows]
   sample <- list(
     features = learner_rows(model, spec$data, "data", rows),
     score = tie_breakers(model, frame_rows(spec$data, rows, model$tie_breakers)),
@@ -177,17 +176,18 @@ learner_only_features <- function(spec) {
   if (is.null(spec$learned)) {
     return(list())
   }
-  name_of <- function(expressions) vapply(expressions, `[[`, "", "name")
   features <- unlist(lapply(spec$learned, function(model) model$blueprint$variables), FALSE)
-  others <- name_of(c(spec$variables, spec$predictions, spec$auxiliary$variables))
-  as.list(features[!duplicated(name_of(features)) & !name_of(features) %in% others])
+  others <- names_of(c(spec$variables, spec$predictions, spec$auxiliary$variables))
+  as.list(features[!duplicated(names_of(features)) & !names_of(features) %in% others])
 }
 
 #' @param model One of a spec's `learned`.
 #' @inheritParams column_values
+#' @return Each row's cluster as the design names it, or `NULL`.
 #' @noRd
-cluster_names <- function(model, data, arg, read) {
-  if (!is.null(model$cluster)) as.character(column_values(model$cluster, data, arg, read))
+cluster_names <- function(model, data, arg) {
+  groups <- local_groups(column_values(model$cluster, data, arg, evaluate_any), NULL)
+  group_text(groups$cluster)[groups$codes]
 }
 
 #' The other columns that the fit reads, as a matrix that sorts rows whose features are equal
@@ -203,9 +203,8 @@ tie_breakers <- function(model, data) {
 #' @param rows Row set.
 #' @noRd
 learner_rows <- function(model, data, arg, rows) {
-  read <- if (arg == "data") evaluate else evaluate_new
   values <- lapply(model$blueprint$variables, function(variable) {
-    x <- in_rows(as_values(read(variable, data, arg)), rows)
+    x <- in_rows(as_values(evaluate_any(variable, data, arg)), rows)
     feature_values(variable, cast_variable(variable, x, arg))
   })
   assemble_features(model$blueprint, values, row_count(rows))
@@ -214,7 +213,7 @@ learner_rows <- function(model, data, arg, rows) {
 #' Give every row the prediction of one fold's model, so that all rows' predictions are alike
 #'
 #' A row in a labeled cluster takes that cluster's fold. The others are sorted by their values, so
-#' that their order does not matter, and dealt by the golden ratio, which no period can follow.
+#' that their order does not matter, and dealt evenly.
 #' @inheritParams cluster_names
 #' @param known Integer vector of the labeled rows' folds, and `NA` for the others; or `NULL`.
 #' @noRd
@@ -222,13 +221,13 @@ with_learned_column <- function(data, model, arg, known = NULL) {
   size <- nrow(data)
   features <- learner_rows(model, data, arg, all_rows(data))
   folds <- known %||% rep(NA_integer_, size)
-  clusters <- cluster_names(model, data, arg, if (arg == "data") evaluate else evaluate_new)
+  clusters <- cluster_names(model, data, arg)
   if (length(clusters)) {
     folds[is.na(folds)] <- model$folds[match(clusters[is.na(folds)], names(model$folds))]
   }
   sorted <- sorted_rows(list(features = features, score = tie_breakers(model, data)))
   dealt <- sorted[is.na(folds[sorted])]
-  folds[dealt] <- ceiling(length(model$fits) * (seq_along(dealt) * 0.6180339887498949) %% 1)
+  folds[dealt] <- ceiling(length(model$fits) * golden_fractions(seq_along(dealt)))
   classes <- model$outcome$classes
   values <- matrix(0, size, if (length(classes) > 2L) length(classes) else 1L)
   for (fold in unique(folds)) {

@@ -135,7 +135,7 @@ describe_estimand <- function(fit) {
 describe_fit <- function(fit) {
   by_class <- models[[fit$model]]$by_class
   is_multi <- fit$method == "ppi_plusplus" && by_class
-  abstentions <- encodeString(as.character(first_few(fit$abstentions)), quote = "\"")
+  abstentions <- double_quote(first_few(fit$abstentions))
   c(
     paste0(describe_estimand(fit), ", by ", if (is_multi) "multi", ipd_methods[[fit$method]]$title),
     describe_rows(fit, describe_design(fit$spec, fit$strata, c(fit$clusters, fit$second_clusters))),

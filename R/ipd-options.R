@@ -170,7 +170,7 @@ check_method_honours <- function(options, spec) {
       survey = "a survey design",
       predicted = "covariates in `predicted`",
       partitions = "`partitions()`",
-      paste0("`", option, "`")
+      backquote(option)
     )
     abort_rectify(
       "option",

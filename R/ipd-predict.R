@@ -126,7 +126,7 @@ fit_columns <- function(fit, newdata) {
   variables <- fit$covariates$variables
   if (is.null(newdata)) {
     arg <- "data"
-    data <- joined_data(fit, unlist(lapply(variables, `[[`, "inputs")))
+    data <- joined_data(fit, inputs_of(variables))
     rows <- used_rows(fit)
     values <- lapply(variables, evaluate_in_slices, data, arg)
   } else {

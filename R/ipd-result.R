@@ -83,15 +83,8 @@ new_ipd <- function(result, problem, spec, options) {
 describe_unsupported <- function(fit) {
   sentence <- function(reason) {
     terms <- names(fit$unsupported)[fit$unsupported == reason]
-    shown <- first_few(terms)
-    more <- if (length(terms) > length(shown)) paste("and", length(terms) - length(shown), "more")
     subject <- if (length(terms) > 1L) "each" else "it"
-    sprintf(
-      "No interval for %s: %s %s.",
-      toString(c(shown, more)),
-      subject,
-      unsupported_reasons[[reason]]
-    )
+    sprintf("No interval for %s: %s %s.", list_some(terms), subject, unsupported_reasons[[reason]])
   }
   vapply(unique(fit$unsupported), sentence, "", USE.NAMES = FALSE)
 }

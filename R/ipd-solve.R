@@ -328,7 +328,7 @@ warn_about_assumptions <- function(result, problem, options) {
 #' @inheritParams solve_ipd
 #' @noRd
 comparable_names <- function(problem) {
-  names <- vapply(problem$predictions, `[[`, "", "name")
+  names <- names_of(problem$predictions)
   parts <- problem$native$labeled$parts
   by_role <- lapply(c("direct", "scores", "classes"), function(role) {
     rep(names, lengths(lapply(parts, `[[`, role)))

@@ -11,10 +11,11 @@ ipd_spec <- function(formula, parts, design, unlabeled_data, predicted, intercep
   most_predictions <- 200L
   data <- design$data
   spec <- with_unlabeled(design, unlabeled_data)
-  reserved <- function() {
-    c(design$reserved, unlist(predicted), inputs_of(design$auxiliary$variables))
-  }
-  terms <- covariate_terms(parts, data, reserved())
+  terms <- covariate_terms(
+    parts,
+    data,
+    reserved = c(design$reserved, unlist(predicted), inputs_of(design$auxiliary$variables))
+  )
   if (!check_flag(intercept, "intercept")) {
     attr(terms, "intercept") <- 0L
   }

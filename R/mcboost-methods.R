@@ -182,7 +182,7 @@ describe_mcboost <- function(fit) {
 #' @return A named string.
 #' @noRd
 describe_bias <- function(bias) {
-  group <- ifelse(bias$variable == "overall", "all rows", paste0(bias$variable, ": ", bias$level))
+  group <- subgroup_names(bias$variable, bias$level, "all rows")
   place <- paste0(group, if (!is.null(bias$class)) paste(", class", bias$class))
   worst <- c(which.max(abs(bias$bias_before)), which.max(abs(bias$bias_after)))
   values <- c(bias$bias_before[worst[1L]], bias$bias_after[worst[2L]])

@@ -116,7 +116,7 @@ print.rectify_metrics <- function(x, digits = 3L, ...) {
   check_digits(digits)
   estimates <- as_estimates(fit)
   numbers <- cbind(Estimate = estimates$estimate, `Std. Error` = estimates$se, stats::confint(fit))
-  abstentions <- encodeString(first_few(fit$abstentions), quote = "\"")
+  abstentions <- double_quote(first_few(fit$abstentions))
   heading <- c(
     sprintf(
       "How well %s predicts %s, by %s",

@@ -69,13 +69,13 @@ models <- list(
 #' @param outcome Result of [learn_outcome()].
 #' @noRd
 describe_event <- function(outcome) {
-  paste(outcome$name, "=", encodeString(outcome$classes[2L], quote = "\""))
+  paste(outcome$name, "=", double_quote(outcome$classes[2L]))
 }
 
 #' @inheritParams describe_event
 #' @noRd
 against_baseline <- function(outcome) {
-  paste("against", encodeString(outcome$classes[1L], quote = "\""))
+  paste("against", double_quote(outcome$classes[1L]))
 }
 
 #' Learn an outcome as a model reads it, choosing the model if none is named

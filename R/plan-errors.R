@@ -28,7 +28,7 @@ error_scales <- function(fit, pilot, pool, rows, by) {
   mass <- pilot$labeled$mass
   read <- function(data, rows, arg) {
     values <- lapply(variables, function(variable) as_values(evaluate_new(variable, data, arg)))
-    names(values) <- lapply(variables, `[[`, "name")
+    names(values) <- names_of(variables)
     check_complete(values[!may_lack], rows, paste0("rows of `", arg, "`"))
     is_clue <- seq_along(values) > length(observed$variables)
     design <- lapply(model_columns(observed, values[!is_clue], rows, arg), load_columns, rows)
@@ -46,7 +46,7 @@ error_scales <- function(fit, pilot, pool, rows, by) {
   known <- read(spec$data, fit$labeled_rows, "data")
   new <- read(pool, rows, "pool")
   # A row that seems to have no influence may have some, above all with predicted covariates.
-  doubt <- (if (length(spec$predicted)) 0.5 else 0.02) * sum(mass * known$expected)
+  least <- (if (length(spec$predicted)) 0.5 else 0.02) * sum(mass * known$expected)
   squares <- drop(pilot$labeled$residual^2 %*% units^-2)
   leverage <- list(
     held_out = in_rows(group_leverage(pilot$groups, spec$data, "data"), fit$labeled_rows),
@@ -59,13 +59,13 @@ error_scales <- function(fit, pilot, pool, rows, by) {
     features = known$features,
     importance = attr(known$features, "importance"),
     squares = squares / max(squares),
-    expected = known$expected / doubt + 1,
+    expected = known$expected / least + 1,
     mass = mass
   )
   factors <- .Call(ffi_learn_spread, errors, new$features, native_runtime())
   list(
     held_out = leverage$held_out * sqrt(factors$held_out * errors$expected),
-    pool = leverage$pool * sqrt(factors$pool * pmin(new$expected / doubt + 1, 1e12))
+    pool = leverage$pool * sqrt(factors$pool * pmin(new$expected / least + 1, 1e12))
   )
 }
 
@@ -91,7 +91,7 @@ error_clues <- function(fit, by, groups) {
     learn(groups$by$variables, TRUE),
     learn(utils::head(Filter(is_narrow, spec$auxiliary$variables), most), TRUE)
   )
-  clues[!duplicated(lapply(clues, `[[`, "name"))]
+  clues[!duplicated(names_of(clues))]
 }
 
 #' A variable that may predict the size of an error; of classes, only the commonest count
@@ -104,7 +104,7 @@ learn_clue <- function(expression, data, rows) {
     return(c(expression, learn_type(x)))
   }
   classes <- observed_classes(x, rows)
-  counts <- level_counts(recode_classes(x, classes), rows)[seq_along(classes)]
+  counts <- class_counts(x, classes, rows)
   c(expression, factor_type(x, utils::head(classes[order(-counts)], most_levels)))
 }
 
@@ -116,7 +116,7 @@ clue_columns <- function(variable, x, arg) {
     return(number_columns(if (NCOL(x) > 1L) rescale_probabilities(x) else x))
   }
   x <- addNA(x, ifany = TRUE)
-  lookup_columns(x, outer(seq_len(nlevels(x)), seq_along(variable$levels), `==`))
+  level_columns(x, seq_along(variable$levels))
 }
 
 #' The variance of each row's influence if the fitted model were true, up to a factor

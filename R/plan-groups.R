@@ -138,8 +138,7 @@ planned_shares <- function(fit, term) {
 #' @return A list of results of [as_grouping()].
 #' @noRd
 read_groupings <- function(groups, data, arg) {
-  read <- if (arg == "data") evaluate else evaluate_new
-  lapply(groups$by$variables, function(x) as_grouping(read(x, data, arg), x$name))
+  lapply(groups$by$variables, function(x) as_grouping(evaluate_any(x, data, arg), x$name))
 }
 
 #' The root sum of squares of each row's weights in the planned groups' means

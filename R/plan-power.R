@@ -80,7 +80,7 @@ ipd_power <- function(
   })
   structure(
     c(
-      do.call(Map, c(c, solved)),
+      stack_fields(solved),
       list(term = pilot$terms$term, given = names(given), unknown = unknown, pilot = pilot)
     ),
     class = "rectify_power"

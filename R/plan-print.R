@@ -5,8 +5,6 @@
 #' @noRd
 print_plan <- function(title, pilot, table, notes) {
   terms <- unique(names(pilot$groups$shares)) %||% pilot$terms$term
-  shown <- utils::head(terms, 3L)
-  more <- if (length(terms) > length(shown)) paste("and", length(terms) - length(shown), "more")
   error <- max(stats::median(pilot$terms$error), 0.01)
   population <- if (pilot$finite) "The rows are the whole population."
   closing <- paste0(
@@ -17,7 +15,7 @@ print_plan <- function(title, pilot, table, notes) {
     if (is.finite(error)) sprintf("; widths have a standard error of about %.0f%%", 100 * error),
     "."
   )
-  opening <- paste0(pilot$estimand, ": ", toString(c(shown, more)))
+  opening <- paste0(pilot$estimand, ": ", list_some(terms, 3L))
   print_table(c(title, opening), table, c(notes, population, closing))
 }
 

@@ -42,8 +42,7 @@ ranks <- function(fit, alpha = 0.05) {
   check_limit(length(kept), most_coefficients, "levels to rank")
   apart <- lapply(labels[names(labels) != "level"], `[`, kept)
   apart <- Filter(function(x) length(unique(x)) > 1L, apart)
-  key <- do.call(paste, c(lapply(apart, function(x) match(x, x)), list(character(length(kept)))))
-  ranking <- match(key, key)
+  ranking <- row_codes(apart) %||% integer(length(kept))
   sorted <- order(ranking, -estimates$estimate[kept])
   rows <- kept[sorted]
   rivals <- outer(ranking[sorted], ranking[sorted], `==`)

@@ -63,8 +63,7 @@ source_rows <- function(features, outcome, out_of_fold, weights, cluster, groups
 #' @inheritParams source_summary
 #' @noRd
 source_columns <- function(features, groups, score) {
-  scores <- if (is.matrix(score)) lapply(seq_len(ncol(score)), function(k) score[, k])
-  scores <- scores %||% Filter(length, list(score))
+  scores <- if (length(score)) list_columns(score) else list()
   names(scores) <- sprintf("(score %d)", seq_along(scores))
   c(as.list(features), as.list(groups), scores)
 }

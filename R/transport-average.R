@@ -8,7 +8,7 @@
 #'   * `inputs`: the names of the columns that it reads;
 #'   * `evaluate`: a function of a plain data frame that returns, for each source, a list of its
 #'     `features`, `groups`, `predictions`, and `score` if its summary was given one. The first
-#'     may add each row's `doubt`: the size of a bias that the sources can't show;
+#'     may add each row's `unseen_bias`: the size of a bias that the sources can't show;
 #'   * `is_proportion`: a flag;
 #'   * `classes`: a character vector if there are several outputs;
 #'   * `uncorrected`: `TRUE` to leave the correction out;
@@ -34,7 +34,7 @@ average_over_targets <- function(predictor, target, by, weights, alpha, finite =
     averaged <- .Call(ffi_average_estimates, predictor, sums, native_runtime())
     worst <- which.max(vapply(averaged$comparisons, share_outside, 0))
     result <- c(
-      with_doubt(averaged$estimates, sums$doubt[, 1L] / sums$linear[, 1L]),
+      with_unseen_bias(averaged$estimates, sums$unseen_bias[, 1L] / sums$linear[, 1L]),
       subgroup_labels(sums$tables),
       list(
         unaudited = unaudited_cells(predictor$sources, sums$tables),
@@ -44,7 +44,9 @@ average_over_targets <- function(predictor, target, by, weights, alpha, finite =
           sums$rows,
           1 / sums$linear[1L]
         ),
-        joint = if (!is.null(sums$members)) sums[!names(sums) %in% c("scale", "tables", "doubt")]
+        joint = if (!is.null(sums$members)) {
+          sums[!names(sums) %in% c("scale", "tables", "unseen_bias")]
+        }
       )
     )
     with_target_sizes(result, if (has_counts(one)) sums$linear[, 1L] * sums$scale, finite)
@@ -57,28 +59,28 @@ average_over_targets <- function(predictor, target, by, weights, alpha, finite =
   new_transport(results, predictor, alpha, joint)
 }
 
-#' @param doubt Numeric vector with an entry for each row, or `NULL` for zeros.
+#' @param unseen_bias Numeric vector with an entry for each row, or `NULL` for zeros.
 #' @param weights Numeric vector.
 #' @inheritParams find_patterns
 #' @return A matrix of one column: each subgroup's weighted sum.
 #' @noRd
-sum_doubt <- function(doubt, weights, tables) {
+sum_unseen_bias <- function(unseen_bias, weights, tables) {
   in_cells <- function(table) {
-    if (is.null(doubt)) double(table$count) else rowsum(weights * doubt, table$codes)
+    if (is.null(unseen_bias)) double(table$count) else rowsum(weights * unseen_bias, table$codes)
   }
   matrix(unlist(lapply(tables, in_cells), use.names = FALSE))
 }
 
 #' Count a bias that the sources can't show as one more independent error
 #' @param estimates The list of columns from C.
-#' @param doubt Numeric vector; the standard deviation of that error in each subgroup.
+#' @param unseen_bias Numeric vector; the standard deviation of that error in each subgroup.
 #' @noRd
-with_doubt <- function(estimates, doubt) {
-  if (!any(doubt > 0)) {
+with_unseen_bias <- function(estimates, unseen_bias) {
+  if (!any(unseen_bias > 0)) {
     return(estimates)
   }
-  total <- estimates$se^2 + doubt^2
-  kept <- ifelse(doubt > 0, estimates$se^2 / total, 1)
+  total <- estimates$se^2 + unseen_bias^2
+  kept <- ifelse(unseen_bias > 0, estimates$se^2 / total, 1)
   source_share <- 1 - kept * (1 - estimates$source_share)
   estimates$source_ess <- estimates$source_ess * kept * estimates$source_share / source_share
   estimates$source_share <- source_share
@@ -124,7 +126,11 @@ sum_target <- function(target, predictor, by, weights) {
   sums <- .Call(ffi_sum_target, predictor, input, native_runtime())
   sums$tables <- lapply(tables, `[`, c("count", "cells"))
   sums$members <- patterns$members
-  sums$doubt <- sum_doubt(evaluated[[1L]][["doubt"]], target$weights / sums$scale, tables)
+  sums$unseen_bias <- sum_unseen_bias(
+    evaluated[[1L]][["unseen_bias"]],
+    target$weights / sums$scale,
+    tables
+  )
   if (has_design) {
     if (!target$is_counted) {
       target$design$variables <- new_frame(list(), nrow(target$design$variables))
@@ -171,9 +177,8 @@ find_patterns <- function(tables, outputs) {
     if (patterns$count > most) {
       break
     }
-    crossed <- (patterns$codes - 1) * table$count + table$codes
-    present <- sort(unique(crossed))
-    patterns <- list(codes = match(crossed, present), count = length(present))
+    crossed <- find_distinct(patterns$codes, table$codes)
+    patterns <- list(codes = crossed$codes, count = length(crossed$first))
   }
   if (patterns$count <= most) {
     examples <- integer(patterns$count)
@@ -262,7 +267,7 @@ add_sums <- function(first, second, room) {
     scale = scale,
     linear = pool("linear", 1, into),
     quadratic = pool("quadratic", 2, into),
-    doubt = pool("doubt", 1, into),
+    unseen_bias = pool("unseen_bias", 1, into),
     functions = pool("functions", 1, c(1L, 1L)),
     patterns = if (!is.null(patterns)) pool("patterns", 2, patterns$codes),
     deviations = NULL,

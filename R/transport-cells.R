@@ -88,18 +88,14 @@ is_evenly_spaced <- function(x) {
 #' @return Some of `codes`, or `NULL` if rows repeat. Used columns and coarse ones are preferred.
 #' @noRd
 find_keys <- function(codes, used) {
-  cross <- function(cells, x) {
-    crossed <- (cells - 1) * max(x) + x
-    match(crossed, crossed)
-  }
   codes <- codes[order(!names(codes) %in% used, vapply(codes, max, 0))]
-  cells <- 1
+  cells <- NULL
   for (count in seq_along(codes)) {
-    cells <- cross(cells, codes[[count]])
+    cells <- cross_codes(codes[[count]], cells)
     if (!anyDuplicated(cells)) {
       keys <- codes[seq_len(count)]
       for (k in rev(seq_len(count - 1L))) {
-        if (!anyDuplicated(Reduce(cross, keys[-k]))) keys <- keys[-k]
+        if (!anyDuplicated(row_codes(keys[-k]))) keys <- keys[-k]
       }
       return(keys)
     }

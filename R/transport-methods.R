@@ -277,12 +277,6 @@ plot_transported <- function(x) {
   figure + facets + ggplot2::scale_y_discrete(labels = function(rows) sub("^[^\r]*\r", "", rows))
 }
 
-#' @param variable,level Character vectors.
-#' @noRd
-subgroup_names <- function(variable, level) {
-  ifelse(is.na(level) | variable == "overall", variable, paste0(variable, ": ", level))
-}
-
 #' @param balance The balance table of [summary.rectify_transport()].
 #' @noRd
 plot_balance <- function(balance) {

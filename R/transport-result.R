@@ -204,18 +204,6 @@ is_audited <- function(source, name, values) {
   is_two_valued | class_key(as.character(values)) %in% class_key(functions$label[is_level])
 }
 
-#' @param share Numeric vector from 0 to 1.
-#' @noRd
-format_share <- function(share) {
-  paste0(as.character(signif(100 * share, 2L)), "%")
-}
-
-#' @param rows Numeric vector.
-#' @noRd
-format_rows <- function(rows) {
-  format_count(round(rows))
-}
-
 #' Why one target's estimate is fragile
 #' @param result One target's part of what [new_transport()] takes.
 #' @param is_corrected Flag; does the interval widen as the target leaves the source? That of

@@ -402,7 +402,7 @@ warn_unused_options <- function(method, boosting, is_given) {
     )
   )
   if (length(unused)) {
-    unused <- ifelse(unused == "score", "the score in `formula`", paste0("`", unused, "`"))
+    unused <- ifelse(unused == "score", "the score in `formula`", backquote(unused))
     warn_rectify("unused", "The method {.val {method}} does not use {unused}.")
   }
 }

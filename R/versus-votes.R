@@ -4,7 +4,7 @@
 #' @inheritParams fit_ipd
 #' @noRd
 with_scored_votes <- function(spec, options) {
-  terms <- if (has_versus(spec$variables)) Filter(is_versus, spec$variables)
+  terms <- versus_among(spec$variables)
   if (length(terms) != 1L || identical(options$model, "multinomial")) {
     return(spec)
   }
@@ -17,6 +17,7 @@ with_scored_votes <- function(spec, options) {
     if (NCOL(votes) > 1L || !names_winners(class_values(votes, given$name), pairs, columns)) {
       return(given)
     }
+    # Inside the expression, a vote that names no winner would be reported as a failed call.
     score_votes(votes, pairs, columns, given$name)
     pairs_call <- as.call(c(quote(.new_pairs), unname(sides)))
     given$expr <- call(".score_votes", given$expr, pairs_call, columns, given$name)

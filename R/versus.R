@@ -54,7 +54,7 @@ makepredictcall.rectify_versus <- function(var, call) {
 #' @return `model`, or its default if versus() sets one.
 #' @noRd
 versus_model <- function(variables, expression, x, rows, model) {
-  if (!has_versus(variables) || identical(model, "multinomial")) {
+  if (!length(versus_among(variables)) || identical(model, "multinomial")) {
     return(model)
   }
   y <- in_rows(cast_numbers(x), rows)
@@ -91,14 +91,14 @@ confounds_position <- function(blueprint, involved) {
 #' @param blueprint A blueprint.
 #' @noRd
 describe_baselines <- function(blueprint) {
-  baselines <- vapply(Filter(is_versus, blueprint$variables), function(term) term$levels[1L], "")
-  sprintf("Strengths are relative to the baseline, %s.", encodeString(baselines, quote = "\""))
+  baselines <- vapply(versus_among(blueprint$variables), function(term) term$levels[1L], "")
+  sprintf("Strengths are relative to the baseline, %s.", double_quote(baselines))
 }
 
 #' The positions of the terms that have a versus() in them
 #' @param blueprint A blueprint.
 #' @noRd
 versus_terms <- function(blueprint) {
-  names <- names(Filter(is_versus, blueprint$variables))
+  names <- names(versus_among(blueprint$variables))
   which(vapply(blueprint$terms, function(coding) any(names(coding) %in% names), NA))
 }

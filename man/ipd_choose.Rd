@@ -83,13 +83,13 @@ For new rows, pass them as \code{pool}, and the probabilities themselves as thei
 }
 
 \examples{
-d <- data.frame(f = rnorm(5000), doubt = rexp(5000))
-truth <- d$f + d$doubt * rnorm(5000)
+d <- data.frame(f = rnorm(5000), spread = rexp(5000))
+truth <- d$f + d$spread * rnorm(5000)
 d$y <- replace(truth, -sample(5000, 200), NA)
 fit <- ipd(y - f ~ 1, data = d, model = "mean")
 
 for (round in 2:3) {
-  p <- ipd_choose(fit, n = 200, by = ~doubt)
+  p <- ipd_choose(fit, n = 200, by = ~spread)
   drawn <- runif(5000) < p
   d$y[drawn] <- truth[drawn]
   d$chance <- p$label_prob

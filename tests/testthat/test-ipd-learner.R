@@ -101,3 +101,12 @@ test_that("the order of the rows and the case of text do not change a learned pr
   messy <- transform(d, source = ifelse(1:600 %% 5 == 0, toupper(source), source))
   expect_equal(suppressWarnings(learn(messy)), learn(d))
 })
+
+test_that("a cluster stays in one fold however its name is padded", {
+  set.seed(8)
+  d <- data.frame(firm = paste0("firm", rep(1:60, 10)), z = rnorm(600))
+  d$y <- replace(d$z + rep(rnorm(60), 10), -(1:300), NA)
+  fit <- function(d) ipd(y ~ 1, d, model = "mean", auxiliary = ~z, learner = "glm", cluster = ~firm)
+  padded <- transform(d, firm = paste0(firm, sample(c("", " "), 600, TRUE)))
+  expect_equal(tidy(fit(padded)), tidy(fit(d)))
+})
