@@ -127,7 +127,6 @@ audit_sample <- function(sample, top) {
     null_moments = sample$censoring[, c("variance", "third")],
     weights = sample$weights %||% rep(1, rows),
     cluster = sample$cluster,
-    clusters = max(sample$cluster, 0L),
     is_probability = !is.null(sample$blueprint$outcome$classes),
     features = native_columns(searched),
     is_ordered = vapply(searched, is.ordered, NA),

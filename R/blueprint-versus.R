@@ -147,12 +147,10 @@ versus_columns <- function(variable, x, rows) {
 #' @noRd
 pairs_columns <- function(x, count) {
   known <- function(side) seq_len(count)[x[, side]]
-  pair <- known(1L) + count * (known(2L) - 1L)
-  distinct <- which(tabulate(pair, count^2) > 0L)
-  codes <- match(pair, distinct)
-  first <- (distinct - 1L) %% count + 1L
-  second <- (distinct - 1L) %/% count + 1L
-  lapply(seq_len(count)[-1L], function(k) lookup_columns(codes, (first == k) - (second == k))[[1L]])
+  pairs <- cross_in_order(known(1L), known(2L), count)
+  lapply(seq_len(count)[-1L], function(k) {
+    lookup_columns(pairs$codes, (pairs$first == k) - (pairs$second == k))[[1L]]
+  })
 }
 
 #' @inheritParams recode_pairs

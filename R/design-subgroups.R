@@ -131,9 +131,12 @@ cross_groupings <- function(groupings, rows) {
   count <- 1L
   for (name in names(groupings)) {
     values <- groupings[[name]]$values
-    crossed <- (codes - 1) * length(values) + groupings[[name]]$codes
-    present <- if (length(cells)) sort(unique(crossed)) else seq_along(values)
-    count <- length(present)
+    crossed <- if (length(cells)) {
+      cross_in_order(codes, groupings[[name]]$codes, length(values))
+    } else {
+      list(codes = groupings[[name]]$codes, second = seq_along(values))
+    }
+    count <- length(crossed$second)
     if (count > most_cells) {
       abort_rectify(
         "subgroups",
@@ -143,9 +146,9 @@ cross_groupings <- function(groupings, rows) {
         )
       )
     }
-    codes <- if (length(cells)) match(crossed, present) else groupings[[name]]$codes
-    cells <- lapply(cells, `[`, (present - 1) %/% length(values) + 1)
-    cells[[name]] <- values[(present - 1) %% length(values) + 1]
+    codes <- crossed$codes
+    cells <- lapply(cells, `[`, crossed$first)
+    cells[[name]] <- values[crossed$second]
   }
   list(codes = codes, count = count, cells = cells)
 }

@@ -112,6 +112,17 @@ cross_codes <- function(x, other = NULL) {
   find_distinct(x, other)$codes
 }
 
+#' Number the pairs of codes that occur, in an order that does not depend on that of the rows
+#' @param first,second Integer vectors.
+#' @param count Integer; the largest value that `second` may have.
+#' @return A list of each row's `codes`, and each code's `first` and `second`.
+#' @noRd
+cross_in_order <- function(first, second, count) {
+  pairs <- (first - 1) * count + second - 1
+  present <- sort(unique(pairs))
+  list(codes = match(pairs, present), first = present %/% count + 1, second = present %% count + 1)
+}
+
 #' @param columns List of vectors of one length.
 #' @return An integer vector that is the same for equal rows.
 #' @noRd

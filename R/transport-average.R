@@ -177,7 +177,7 @@ find_patterns <- function(tables, outputs) {
     if (patterns$count > most) {
       break
     }
-    crossed <- find_distinct(patterns$codes, table$codes)
+    crossed <- cross_in_order(patterns$codes, table$codes, table$count)
     patterns <- list(codes = crossed$codes, count = length(crossed$first))
   }
   if (patterns$count <= most) {

@@ -6,6 +6,7 @@
 #include "absorb/level_errors.h"
 #include "absorb/proxies.h"
 #include "absorb/within.h"
+#include "core/linalg.h"
 #include "core/vectors.h"
 
 typedef struct {
@@ -56,19 +57,15 @@ static void load_values(absorption *a) {
 static void flag_kept(const panel *d, matrix x, matrix within, int *kept) {
   const double *weights = d->effects.weights, total = vector_sum(d->rows, weights);
   const matrix products = weighted_gram(d->ctx, within, weights);
-  const matrix left = copy_matrix(d->ctx, products);
+  double *least = new_doubles(d->ctx, (size_t)x.columns);
   for (int j = 0; j < x.columns; j++) {
-    const double mean = vector_dot(d->rows, weights, column_of(x, j)) / total,
-                 pivot = *cell(left, j, j);
+    const double mean = vector_dot(d->rows, weights, column_of(x, j)) / total;
     double moments[2];
     vector_moments(d->rows, column_of(x, j), mean, weights, moments);
-    const double rounding =
-        1e-14 * moments[1] + 1e-24 * total * mean * mean + 1e-12 * *cell(products, j, j);
-    kept[j] = pivot > rounding || !isfinite(rounding);
-    for (int k = j + 1; k < x.columns && kept[j]; k++)
-      vector_add_scaled(x.columns - k, -*cell(left, k, j) / pivot, cell(left, k, j),
-                        cell(left, k, k));
+    least[j] = 1e-14 * moments[1] + 1e-24 * total * mean * mean + 1e-12 * *cell(products, j, j);
   }
+  cholesky_dropping(d->ctx, products, least);
+  for (int j = 0; j < x.columns; j++) kept[j] = *cell(products, j, j) != 0 || !isfinite(least[j]);
 }
 
 /* Moves the kept covariates, and any column after them, to the front. */

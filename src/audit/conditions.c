@@ -18,9 +18,7 @@ static void add_condition(condition_set *set, relation kind, double value, int f
 
 static void bin_levels(const context *ctx, const variable *x, int rows, uint8_t *bins,
                        condition_set *set) {
-  double *rarity = new_doubles(ctx, (size_t)x->levels + 1);
-  for (int i = 0; i < rows; i++) rarity[variable_level(x, i)]--;
-  const int *commonest = sorting_order(ctx, rarity + 1, x->levels);
+  const int *commonest = falling_order(ctx, count_levels(ctx, x, rows) + 1, x->levels);
   const int kept = imin2(x->levels, MOST_SEARCHED_LEVELS);
   bool *is_common = allocate_zeroed(ctx, (size_t)x->levels + 1, sizeof(bool));
   for (int k = 0; k < kept; k++) is_common[commonest[k] + 1] = true;

@@ -4,6 +4,7 @@
 
 #include <R_ext/Utils.h>
 
+#include "core/sequences.h"
 #include "core/threads.h"
 #include "core/vectors.h"
 
@@ -21,12 +22,11 @@ static int sorted_sample(const variable *x, int rows, int wanted, double *sample
     present += !isnan(value);
   }
   if (present == 0) return 0;
-  const double golden = 0.6180339887498949;
   double position = 0;
   for (int i = 0; i < rows && size < wanted; i++) {
     const double value = variable_value(x, present <= wanted ? i : (int)(position * rows));
     if (!isnan(value)) sample[size++] = value;
-    position += position + golden >= 1 ? golden - 1 : golden;
+    position += position + GOLDEN_FRACTION >= 1 ? GOLDEN_FRACTION - 1 : GOLDEN_FRACTION;
   }
   sample[size++] = least;
   sample[size++] = most;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "boost/auditor.h"
+#include "core/sequences.h"
 #include "core/vectors.h"
 
 enum { MOST_DEPTH = 7, MOST_NODES = (2 << MOST_DEPTH) - 1 };
@@ -128,14 +129,6 @@ static void fill_leaf_values(const tree *t, double *out) {
     }
     for (int i = 0; i < count; i++) out[first + i] = t->values[((const uint8_t *)places)[i]];
   }
-}
-
-/* The next of a fixed sequence of numbers that are uniform on [0, 1), by SplitMix64. */
-static double next_uniform(uint64_t *state) {
-  uint64_t bits = *state += 0x9e3779b97f4a7c15U;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-  return (double)((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
 }
 
 static feature_list choose_features(const audit *task, int earlier_trees) {

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "core/simplex.h"
 #include "core/vectors.h"
-#include "transport/simplex.h"
 #include "variance/covariance.h"
 
 /* Fills `out` with x less its weighted mean; with 0 where x is missing, or if x is constant up to
@@ -43,10 +43,10 @@ double trend_statistic(const context *ctx, const effect_sample *sample, const do
 static int level_statistics(const context *ctx, const effect_sample *sample, const variable *factor,
                             double *column, double *out) {
   const int rows = sample->clusters.rows;
-  int *counts = new_ints(ctx, (size_t)factor->levels + 1), tested = 0;
-  for (int i = 0; i < rows; i++) counts[variable_level(factor, i)]++;
+  const double *counts = count_levels(ctx, factor, rows);
+  int tested = 0;
   for (int level = 0; level <= factor->levels; level++) {
-    if ((double)counts[level] * MOST_TESTED_LEVELS < rows) continue;
+    if (counts[level] * MOST_TESTED_LEVELS < rows) continue;
     for (int i = 0; i < rows; i++) column[i] = variable_level(factor, i) == level;
     out[tested++] = trend_statistic(ctx, sample, column);
   }

@@ -33,10 +33,12 @@ static inline matrix column_range(matrix m, int first, int count) {
   return (matrix){column_of(m, first), m.rows, count, m.stride};
 }
 
-/* The k-th square block of side `size` on the diagonal. */
-static inline matrix diagonal_block(matrix m, int size, int k) {
-  return row_range(column_range(m, k * size, size), k * size, size);
+/* Of the square blocks of side `size`, that in row k and column l. */
+static inline matrix block_at(matrix m, int size, int k, int l) {
+  return row_range(column_range(m, l * size, size), k * size, size);
 }
+
+static inline matrix diagonal_block(matrix m, int size, int k) { return block_at(m, size, k, k); }
 
 /* These allocate their result, zero-filled where no values are given. */
 matrix new_matrix(const context *ctx, int rows, int columns);

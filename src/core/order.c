@@ -41,3 +41,18 @@ double *sorted_values(const context *ctx, const double *values, int count) {
   for (int i = 0; i < count; i++) sorted[i] = values[order[i]];
   return sorted;
 }
+
+const int *falling_order(const context *ctx, const double *values, int count) {
+  double *negated = new_doubles(ctx, (size_t)count);
+  for (int i = 0; i < count; i++) negated[i] = -values[i];
+  return sorting_order(ctx, negated, count);
+}
+
+void count_below(const double *sorted, int n, const double *values, int count, int *below) {
+  for (int i = 0; i < count; i++) below[i] = 0;
+  for (; n > 1; n -= n / 2) {
+    const int half = n / 2;
+    for (int i = 0; i < count; i++) below[i] += half & -(sorted[below[i] + half - 1] < values[i]);
+  }
+  for (int i = 0; i < count; i++) below[i] += sorted[below[i]] < values[i];
+}

@@ -44,7 +44,7 @@ void add_block_hessian(const regression *model, matrix means, const double *weig
   double curvature[BLOCK_ROWS];
   for (int k = 0; k < means.columns; k++) {
     for (int l = by_blocks && model->family->competes ? 0 : k; l <= k; l++) {
-      const matrix block = row_range(column_range(out, l * size, size), k * size, size);
+      const matrix block = block_at(out, size, k, l);
       if (by_blocks) model->family->curvature(means, k, l, curvature);
       vector_multiply(means.rows, weights, by_blocks ? curvature : column_of(means, k), curvature);
       add_cross_product(weighted_rows(curvature, model->x, column_range(scratch, 0, size)),

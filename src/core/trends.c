@@ -7,8 +7,8 @@ enum { MOST_DEGREE = 3, MOST_LEVELS = 20, MOST_TRENDS = MOST_LEVELS + 1 };
 
 static int level_trends(const context *ctx, const variable *x, int rows, trend *out) {
   const void *mark = ctx->mark();
-  int *counts = new_ints(ctx, (size_t)x->levels + 1), added = 0;
-  for (int i = 0; i < rows; i++) counts[variable_level(x, i)]++;
+  const double *counts = count_levels(ctx, x, rows);
+  int added = 0;
   for (int level = 0; level <= x->levels; level++) {
     if (counts[level] == rows || counts[level] < (double)rows / MOST_LEVELS) continue;
     /* The second of two levels says nothing new. */

@@ -49,3 +49,9 @@ const double *read_variable(const variable *x, row_set rows, int first, int coun
     integers_to_doubles(count, block.integers, buffer);
   return buffer;
 }
+
+double *count_levels(const context *ctx, const variable *x, int rows) {
+  double *counts = new_doubles(ctx, (size_t)x->levels + 1);
+  for (int i = 0; i < rows; i++) counts[variable_level(x, i)]++;
+  return counts;
+}

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <math.h>
 
+#include "core/context.h"
+
 /* One of the user's vectors, read in place. Exactly one of `reals` and `integers` is set, and NaN
    and INT_MIN are missing. A factor's integers are codes from 1 to `levels`. */
 typedef struct {
@@ -38,5 +40,8 @@ typedef struct {
 /* The values of `count` <= BLOCK_ROWS rows, from position `first` of the row set. Returns a pointer
    into the user's memory where they are a run of doubles, and else `buffer`. Safe inside tasks. */
 const double *read_variable(const variable *x, row_set rows, int first, int count, double *buffer);
+
+/* For a factor's first `rows` rows, how many are missing and how many have each level. */
+double *count_levels(const context *ctx, const variable *x, int rows);
 
 #endif

@@ -44,9 +44,10 @@ void vector_log(int n, const double *x, double *out);
 /* out = 1 / (1 + exp(-x)) */
 void vector_logistic(int n, const double *x, double *out);
 
-/* Kish's effective number of rows, for weights that add to one. */
+/* Kish's effective number of rows, for weights of which the largest is neither huge nor tiny. */
 static inline double kish_size(int n, const double *weights) {
-  return 1 / vector_dot(n, weights, weights);
+  const double total = vector_sum(n, weights);
+  return total * total / vector_dot(n, weights, weights);
 }
 
 static inline double clamp(double x, double lower, double upper) {

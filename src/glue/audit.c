@@ -1,5 +1,6 @@
 #include "audit/audit.h"
 
+#include "glue/clusterings.h"
 #include "glue/layer.h"
 
 static audit_problem problem_from_r(const context *ctx, SEXP data) {
@@ -8,7 +9,7 @@ static audit_problem problem_from_r(const context *ctx, SEXP data) {
                            .is_probability = flag_field(data, "is_probability"),
                            .top = count_field(data, "top")};
   const int rows = problem.features.rows;
-  problem.is_ordered = LOGICAL_RO(typed_field(data, "is_ordered", LGLSXP, problem.features.count));
+  problem.is_ordered = flags_field(data, "is_ordered", problem.features.count);
   problem.outcome = matrix_field(data, "outcome", rows);
   problem.score = matrix_field(data, "score", rows);
   problem.weights = doubles_field(data, "weights", rows);
@@ -20,11 +21,7 @@ static audit_problem problem_from_r(const context *ctx, SEXP data) {
     problem.null_moments = matrix_field(data, "null_moments", rows);
     if (problem.null_moments.columns != 2) glue_malformed("null_moments");
   }
-  if (list_field(data, "cluster") != R_NilValue) {
-    const int units = count_field(data, "clusters");
-    problem.clusters =
-        (clustering){rows, units, bounded_ints_field(data, "cluster", rows, 1, units), 1};
-  }
+  problem.clusters = cluster_field(data, rows);
   return problem;
 }
 

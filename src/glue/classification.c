@@ -15,7 +15,7 @@ SEXP ffi_class_metrics(SEXP input) {
   for (int m = 0; m < CLASS_METRICS; m++) {
     const interval_estimate metric = estimate_metric(&table, (class_metric)m);
     const double fields[FIELDS] = {metric.estimate, metric.se, metric.lower, metric.upper};
-    for (int j = 0; j < FIELDS; j++) *cell(out, m, j) = ISNAN(fields[j]) ? NA_REAL : fields[j];
+    for (int j = 0; j < FIELDS; j++) *cell(out, m, j) = or_missing(fields[j]);
   }
   return matrix_to_r(out);
 }

@@ -19,6 +19,13 @@ const clustering *clusterings_from_r(const context *ctx, SEXP codes, int rows) {
   return out;
 }
 
+clustering cluster_field(SEXP list, int rows) {
+  if (Rf_isNull(list_field(list, "cluster"))) return (clustering){.rows = rows, .units = rows};
+  clustering out = {rows, 0, bounded_ints_field(list, "cluster", rows, 1, rows), 1};
+  for (int i = 0; i < rows; i++) out.units = max_int(out.units, out.codes[i]);
+  return out;
+}
+
 /* input$clusterings holds the first clusters, the second ones, and their cells. */
 SEXP ffi_two_way_covariance(SEXP input, SEXP runtime) {
   const context ctx = glue_context(runtime);

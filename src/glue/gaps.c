@@ -6,7 +6,7 @@
 SEXP ffi_gap_shares(SEXP blocks) {
   SEXP counts = typed_field(blocks, "directions", INTSXP, -1);
   const int count = Rf_length(counts), *directions = INTEGER_RO(counts);
-  const double *chi_squared = REAL_RO(typed_field(blocks, "chi_squared", REALSXP, count));
+  const double *chi_squared = doubles_field(blocks, "chi_squared", count);
   const double df = double_field(blocks, "df");
   int occupied = 0;
   for (int b = 0; b < count; b++) occupied += directions[b] > 0;

@@ -164,3 +164,13 @@ SEXP matrix_to_r(matrix m) {
   if (m.rows > 0) matrix_assign(m, matrix_view(REAL(out), m.rows, m.columns));
   return out;
 }
+
+matrix shaped_field(SEXP list, const char *name, int rows, int columns) {
+  const matrix out = matrix_from_r(list_field(list, name));
+  if (out.rows != rows || out.columns != columns) glue_malformed(name);
+  return out;
+}
+
+const int *flags_field(SEXP list, const char *name, R_xlen_t length) {
+  return LOGICAL_RO(typed_field(list, name, LGLSXP, length));
+}

@@ -22,10 +22,12 @@ int count_field(SEXP list, const char *name); /* a whole number that is not nega
 /* Views of vectors, which the core must not write to. */
 const double *doubles_field(SEXP list, const char *name, R_xlen_t length);
 const int *ints_field(SEXP list, const char *name, R_xlen_t length);
+const int *flags_field(SEXP list, const char *name, R_xlen_t length);
 const int *bounded_ints_field(SEXP list, const char *name, R_xlen_t length, int lower, int upper);
 
 /* A double vector or matrix with this many rows, and at least one column. */
 matrix matrix_field(SEXP list, const char *name, int rows);
+matrix shaped_field(SEXP list, const char *name, int rows, int columns);
 
 /* A list of double, integer, logical or factor vectors, each with this many rows. */
 const variable *variables_field(const context *ctx, SEXP list, const char *name, int rows);
@@ -35,6 +37,8 @@ variable variable_from_r(SEXP x);
 
 /* A view of a double vector or matrix, which the core must not write to. */
 matrix matrix_from_r(SEXP x);
+
+static inline double or_missing(double value) { return isnan(value) ? NA_REAL : value; }
 
 /* Unprotected copies. */
 SEXP doubles_to_r(const double *values, R_xlen_t count);

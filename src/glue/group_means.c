@@ -1,34 +1,16 @@
-#include "core/vectors.h"
+#include "glue/clusterings.h"
 #include "glue/glue.h"
 #include "variance/means.h"
 
-/* input$values is a double matrix, or a list of columns. */
-static weighted_sample values_from_r(const context *ctx, SEXP input) {
-  SEXP values = list_field(input, "values");
-  if (TYPEOF(values) == VECSXP && Rf_length(values) > 0) {
-    const int rows = Rf_length(VECTOR_ELT(values, 0));
-    return (weighted_sample){.values = variables_field(ctx, input, "values", rows),
-                             .columns = Rf_length(values),
-                             .clusters = {.rows = rows, .units = rows}};
-  }
-  const int rows = Rf_nrows(typed_field(input, "values", REALSXP, -1));
-  const matrix all = matrix_field(input, "values", rows);
-  variable *columns = allocate_zeroed(ctx, (size_t)all.columns, sizeof(variable));
-  for (int j = 0; j < all.columns; j++) columns[j].reals = column_of(all, j);
-  return (weighted_sample){
-      .values = columns, .columns = all.columns, .clusters = {.rows = rows, .units = rows}};
-}
-
 static weighted_sample sample_from_r(const context *ctx, SEXP input) {
-  weighted_sample sample = values_from_r(ctx, input);
-  const int rows = sample.clusters.rows;
+  SEXP values = typed_field(input, "values", VECSXP, -1);
+  if (Rf_length(values) == 0) glue_malformed("values");
+  const int rows = Rf_length(VECTOR_ELT(values, 0));
+  weighted_sample sample = {.values = variables_field(ctx, input, "values", rows),
+                            .columns = Rf_length(values),
+                            .clusters = cluster_field(input, rows)};
   if (!Rf_isNull(list_field(input, "weights")))
     sample.weights = doubles_field(input, "weights", rows);
-  if (!Rf_isNull(list_field(input, "cluster"))) {
-    const int *codes = bounded_ints_field(input, "cluster", rows, 1, INT_MAX - 1);
-    sample.clusters = (clustering){.rows = rows, .codes = codes, .first_code = 1};
-    for (int i = 0; i < rows; i++) sample.clusters.units = max_int(sample.clusters.units, codes[i]);
-  }
   sample.index = index_units(ctx, sample.clusters);
   return sample;
 }
@@ -41,8 +23,7 @@ static group_summary summary_rows(group_summary all, int first, int count) {
 
 static void mark_missing(matrix m) {
   for (int j = 0; j < m.columns; j++)
-    for (int i = 0; i < m.rows; i++)
-      if (isnan(*cell(m, i, j))) *cell(m, i, j) = NA_REAL;
+    for (int i = 0; i < m.rows; i++) *cell(m, i, j) = or_missing(*cell(m, i, j));
 }
 
 /* The weighted means of input$values with their standard errors: a row for all rows, and then for

@@ -1,19 +1,14 @@
 #include "cate/heterogeneity.h"
 
-#include "core/vectors.h"
+#include "glue/clusterings.h"
 #include "glue/glue.h"
 
 static effect_sample effects_from_r(SEXP input) {
   const int rows = Rf_length(typed_field(input, "scores", REALSXP, -1));
   if (rows == 0) glue_malformed("scores");
-  effect_sample sample = {.scores = doubles_field(input, "scores", rows),
-                          .weights = doubles_field(input, "weights", rows),
-                          .clusters = {.rows = rows, .units = rows}};
-  if (Rf_isNull(list_field(input, "cluster"))) return sample;
-  const int *codes = bounded_ints_field(input, "cluster", rows, 1, rows);
-  sample.clusters = (clustering){.rows = rows, .codes = codes, .first_code = 1};
-  for (int i = 0; i < rows; i++) sample.clusters.units = max_int(sample.clusters.units, codes[i]);
-  return sample;
+  return (effect_sample){.scores = doubles_field(input, "scores", rows),
+                         .weights = doubles_field(input, "weights", rows),
+                         .clusters = cluster_field(input, rows)};
 }
 
 /* The t statistics of trends in input$scores along input$features and along the columns of

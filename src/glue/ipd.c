@@ -45,16 +45,15 @@ problem_input input_from_r(const context *ctx, SEXP data, SEXP options) {
       .model_family = find_family(string_field(data, "model_family")),
       .outcome_family = find_family(string_field(data, "outcome_family")),
       .intercept = flag_field(data, "intercept") ? 0 : -1,
-      .is_derived =
-          LOGICAL_RO(typed_field(data, "is_derived", LGLSXP, role_count(&labeled, ROLE_X))),
+      .is_derived = flags_field(data, "is_derived", role_count(&labeled, ROLE_X)),
       .predictions = role_count(&labeled, ROLE_DIRECT) / Rf_length(list_field(data, "outcome")),
       .predicts_outcome = flag_field(data, "predicts_outcome"),
-      .naming = INTEGER_RO(typed_field(data, "naming", INTSXP, named)),
+      .naming = ints_field(data, "naming", named),
       .auxiliary_terms = ints_field(data, "auxiliary_terms", auxiliary),
       .clusters = int_field(data, "clusters"),
       .strata = Rf_length(sizes),
       .stratum_sizes = REAL_RO(sizes),
-      .cluster_strata = INTEGER_RO(typed_field(data, "cluster_strata", INTSXP, -1)),
+      .cluster_strata = ints_field(data, "cluster_strata", -1),
       .options = options_from_r(options)};
 }
 

@@ -21,12 +21,11 @@ SEXP ffi_learn_spread(SEXP pilot, SEXP pool_features, SEXP runtime) {
   const matrix features = matrix_from_r(list_field(pilot, "features"));
   const matrix pool = matrix_from_r(pool_features);
   if (pool.columns != features.columns) glue_malformed("features");
-  const spread_sample sample = {
-      .features = features,
-      .importance = REAL_RO(typed_field(pilot, "importance", REALSXP, features.columns)),
-      .squares = REAL_RO(typed_field(pilot, "squares", REALSXP, features.rows)),
-      .expected = REAL_RO(typed_field(pilot, "expected", REALSXP, features.rows)),
-      .mass = REAL_RO(typed_field(pilot, "mass", REALSXP, features.rows))};
+  const spread_sample sample = {.features = features,
+                                .importance = doubles_field(pilot, "importance", features.columns),
+                                .squares = doubles_field(pilot, "squares", features.rows),
+                                .expected = doubles_field(pilot, "expected", features.rows),
+                                .mass = doubles_field(pilot, "mass", features.rows)};
   const spread_factors factors = learn_spread(&ctx, &sample, pool);
   SEXP out = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"held_out", "pool", ""}));
   set_field(out, "held_out", doubles_to_r(factors.held_out, features.rows));
@@ -41,8 +40,8 @@ SEXP ffi_allocate_labels(SEXP rows, SEXP runtime) {
   const int count = Rf_length(scale);
   const labelling_round next = {.rows = count,
                                 .scales = REAL_RO(scale),
-                                .masses = REAL_RO(typed_field(rows, "mass", REALSXP, count)),
-                                .earlier = REAL_RO(typed_field(rows, "earlier", REALSXP, count)),
+                                .masses = doubles_field(rows, "mass", count),
+                                .earlier = doubles_field(rows, "earlier", count),
                                 .rate = double_field(rows, "rate")};
   return doubles_to_r(allocate_labels(&ctx, &next), count);
 }

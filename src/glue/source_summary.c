@@ -7,13 +7,10 @@
 #include <string.h>
 
 #include "core/vectors.h"
+#include "glue/clusterings.h"
 
 static const char *const kind_names[KIND_COUNT] = {
     [KIND_NONE] = "none", [KIND_INDICATOR] = "indicator", [KIND_NUMBER] = "number"};
-
-static const int *flags_field(SEXP list, const char *name, int length) {
-  return LOGICAL_RO(typed_field(list, name, LGLSXP, length));
-}
 
 source_sample source_from_r(const context *ctx, SEXP input) {
   const int rows = count_field(input, "rows"), count = Rf_length(list_field(input, "columns"));
@@ -24,7 +21,7 @@ source_sample source_from_r(const context *ctx, SEXP input) {
                        .is_repeat = flags_field(input, "is_repeat", count),
                        .is_group = flags_field(input, "is_group", count),
                        .outcome = matrix_field(input, "outcome", rows),
-                       .clusters = {.rows = rows, .units = rows, .first_code = 1}};
+                       .clusters = cluster_field(input, rows)};
   if (rows < 1 || out.layout.features > count - out.layout.groups) glue_malformed("rows");
   if (list_field(input, "predictions") != R_NilValue) {
     out.predictions = matrix_field(input, "predictions", rows);
@@ -33,12 +30,6 @@ source_sample source_from_r(const context *ctx, SEXP input) {
     if (out.fitted.columns != out.outcome.columns) glue_malformed("fitted");
     out.is_risk = flag_field(input, "is_risk");
     out.least_level_rows = count_field(input, "least_level_rows");
-  }
-  if (list_field(input, "cluster") != R_NilValue) {
-    out.clusters.codes = bounded_ints_field(input, "cluster", rows, 1, rows);
-    out.clusters.units = 0;
-    for (int i = 0; i < rows; i++)
-      out.clusters.units = max_int(out.clusters.units, out.clusters.codes[i]);
   }
   const bool is_weighted = list_field(input, "weights") != R_NilValue;
   out.weights =

@@ -4,12 +4,6 @@
 
 #include "transport/overlap.h"
 
-matrix shaped_field(SEXP list, const char *name, int rows, int columns) {
-  const matrix out = matrix_from_r(list_field(list, name));
-  if (out.rows != rows || out.columns != columns) glue_malformed(name);
-  return out;
-}
-
 clustering cells_from_r(SEXP table, int rows) {
   const int cells = count_field(table, "count");
   return (clustering){rows, cells, bounded_ints_field(table, "codes", rows, 1, cells), 1};
@@ -34,8 +28,6 @@ predicted_rows predicted_from_r(const context *ctx, const source_description *so
   if (out.predictions.columns != outputs) glue_malformed("source$center");
   return out;
 }
-
-static double or_missing(double value) { return isnan(value) ? NA_REAL : value; }
 
 SEXP transported_to_r(const transported *estimates, int count) {
   const char *names[] = {

@@ -6,8 +6,6 @@
 
 /* What averaging and weighting share. */
 
-matrix shaped_field(SEXP list, const char *name, int rows, int columns);
-
 /* From a list of each row's `codes` and their `count`. */
 clustering cells_from_r(SEXP table, int rows);
 

@@ -9,17 +9,6 @@
 enum { DEGREE = 3 };
 static const double slope_variance = 0.04, largest_log_factor = 4;
 
-/* For at most BLOCK_ROWS values, how many of `sorted` lie below each. The searches advance together
-   and without branches, so that their loads overlap. */
-static void count_below(const double *sorted, int n, const double *values, int count, int *below) {
-  for (int i = 0; i < count; i++) below[i] = 0;
-  for (; n > 1; n -= n / 2) {
-    const int half = n / 2;
-    for (int i = 0; i < count; i++) below[i] += half & -(sorted[below[i] + half - 1] < values[i]);
-  }
-  for (int i = 0; i < count; i++) below[i] += sorted[below[i]] < values[i];
-}
-
 /* For each position, twice the mid-rank of the value there, counted from zero. */
 static void tied_ranks(const double *sorted, int n, double *ranks) {
   for (int first = 0, end = 0; first < n; first = end) {

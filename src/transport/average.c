@@ -225,8 +225,8 @@ matrix source_covariance(const context *ctx, const signed_predictor *predictor, 
     const source_summary *source = &predictor->sources[s];
     const matrix means = source_means(ctx, predictor, linear, s);
     const remainder_roots roots = find_remainder(ctx, source, remainder_part(source, means));
-    const matrix remainder = gram(ctx, transpose(ctx, roots.sampled));
-    matrix_add_scaled(1, gram(ctx, transpose(ctx, roots.assumed)), remainder);
+    const matrix remainder = row_gram(ctx, roots.sampled);
+    matrix_add_scaled(1, row_gram(ctx, roots.assumed), remainder);
     const double factor = predictor->signs[s] * predictor->signs[s];
     for (int k = 0; k < predictor->outputs; k++)
       for (int l = 0; l <= k; l++)

@@ -188,11 +188,10 @@ matrix correction_covariance(const context *ctx, const correction_problem *probl
   if (fit->leverages.rows == 0) matrix_scale(1 / (1 - average_leverage(problem)), meat);
   for (int l = 0; l < count; l++) {
     for (int k = l; k < count; k++) {
-      const matrix block = output_block(meat, terms, k, l);
+      const matrix block = block_at(meat, terms, k, l);
       for (int j = 0; j < terms; j++)
         *cell(block, j, j) += *cell(problem->noise, first + k, first + l) * problem->penalties[j];
-      multiply_into(multiply(ctx, fit->inverse, block), fit->inverse,
-                    output_block(out, terms, k, l));
+      multiply_into(multiply(ctx, fit->inverse, block), fit->inverse, block_at(out, terms, k, l));
     }
   }
   mirror_lower(out);

@@ -52,9 +52,4 @@ static inline double average_leverage(const correction_problem *problem) {
   return (double)problem->basis.columns / problem->clusters.units;
 }
 
-/* The block for outputs k and l of such a covariance. */
-static inline matrix output_block(matrix joint, int terms, int k, int l) {
-  return row_range(column_range(joint, l * terms, terms), k * terms, terms);
-}
-
 #endif

@@ -96,12 +96,6 @@ static void describe_numbers(const variable *x, int column, source_description *
   add_function(out, f, KIND_NONE, 1);
 }
 
-const int *falling_order(const context *ctx, const double *values, int count) {
-  double *negated = new_doubles(ctx, (size_t)count);
-  for (int i = 0; i < count; i++) negated[i] = -values[i];
-  return sorting_order(ctx, negated, count);
-}
-
 static void describe_factor(const context *ctx, const variable *x, int column,
                             source_description *out) {
   const void *mark = ctx->mark();

@@ -49,7 +49,4 @@ static inline int level_at(const variable *x, int position) {
   return position < x->levels ? position + 1 : LEVEL_MISSING;
 }
 
-/* The positions from the largest value to the smallest. Ties keep their order. */
-const int *falling_order(const context *ctx, const double *values, int count);
-
 #endif

@@ -50,7 +50,7 @@ static matrix class_influence(const context *ctx, const gold_sample *gold, unit_
   double *shares = new_doubles(ctx, (size_t)count);
   for (int i = 0; i < count; i++) shares[i] = gold->weights[order[i]];
   vector_affine(count, shares, 0, 1 / vector_sum(count, shares), shares);
-  *rows = effective_rows(count, shares);
+  *rows = kish_size(count, shares);
 
   const bool is_clustered = gold->clusters.codes != NULL;
   const matrix influence = new_matrix(ctx, is_clustered ? gold->clusters.units : count, size);

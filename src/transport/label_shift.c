@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "core/linalg.h"
+#include "core/simplex.h"
 #include "core/vectors.h"
-#include "transport/simplex.h"
 #include "variance/degrees.h"
 
 /* No share varies more than one that is 0 or 1 with even chances. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/order.h"
 #include "core/vectors.h"
 
 enum { BACKFITTING_SWEEPS = 8 };
@@ -66,8 +67,7 @@ level_effects plan_levels(const context *ctx, const correction_problem *problem,
   level_effects out = {.column = column, .codes = x->levels + 1, .count = POOLED_CELL};
   int *cells = new_ints(ctx, (size_t)out.codes);
   const void *mark = ctx->mark();
-  double *rows = new_doubles(ctx, (size_t)out.codes);
-  for (int i = 0; i < deviations.rows; i++) rows[variable_level(x, i)]++;
+  const double *rows = count_levels(ctx, x, deviations.rows);
   for (int code = 0; code < out.codes; code++) cells[code] = POOLED_CELL;
   for (int j = 0; j < plan.term_count; j++) {
     if (plan.terms[j].first == 0 || plan.terms[j].second > 0) continue;

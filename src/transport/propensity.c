@@ -4,6 +4,7 @@
 
 #include "core/linalg.h"
 #include "core/newton.h"
+#include "core/order.h"
 #include "core/vectors.h"
 
 typedef struct {

@@ -2,13 +2,9 @@
 
 #include <math.h>
 
+#include "core/regression.h"
 #include "core/vectors.h"
 #include "transport/terms.h"
-
-double effective_rows(int rows, const double *weights) {
-  const double total = vector_sum(rows, weights);
-  return total * total / vector_dot(rows, weights, weights);
-}
 
 double *relative_weights(const context *ctx, const double *weights, int rows, double *largest) {
   double *out = unfilled_matrix(ctx, rows, 1).values, most = weights ? 0 : 1;
@@ -60,16 +56,7 @@ static void center_outcome(const source_sample *source, const double *center, ma
 }
 
 static matrix mean_products(const context *ctx, matrix values, const double *weights) {
-  const matrix out = new_matrix(ctx, values.columns, values.columns);
-  const matrix scratch = new_matrix(ctx, BLOCK_ROWS, values.columns);
-  for (int first = 0; first < values.rows; first += BLOCK_ROWS) {
-    const matrix block = row_range(scratch, 0, min_int(BLOCK_ROWS, values.rows - first));
-    matrix_assign(row_range(values, first, block.rows), block);
-    add_weighted_gram(block, weights + first, out);
-  }
-  mirror_lower(out);
-  matrix_scale(1 / vector_sum(values.rows, weights), out);
-  return out;
+  return scaled(ctx, 1 / vector_sum(values.rows, weights), weighted_gram(ctx, values, weights));
 }
 
 correction_problem pose_correction(const context *ctx, const source_sample *source,
@@ -107,9 +94,9 @@ static bool solve_correction(const context *ctx, const correction_problem *probl
     const matrix joint = correction_covariance(ctx, problem, fit, first, together);
     matrix_scale(pow(out->mean_slope, -2), joint);
     for (int k = 0; k < together; k++) {
-      out->covariances[first + k] = output_block(joint, terms, k, k);
+      out->covariances[first + k] = block_at(joint, terms, k, k);
       for (int l = 0; out->cross_covariances && l < k; l++)
-        out->cross_covariances[pair_position(k, l)] = output_block(joint, terms, k, l);
+        out->cross_covariances[pair_position(k, l)] = block_at(joint, terms, k, l);
     }
   }
   out->own_variance = vector_sum(outputs, correction_variances(ctx, out, own_means).values);

@@ -55,9 +55,6 @@ static inline double starting_value(const source_summary *summary, const variabl
 
 static inline int pair_position(int k, int l) { return k * (k - 1) / 2 + l; }
 
-/* (sum w)^2 / sum w^2, for weights of which the largest is neither huge nor tiny. */
-double effective_rows(int rows, const double *weights);
-
 /* Weights divided by the largest, which is stored in `largest`. NULL stands for equal ones. */
 double *relative_weights(const context *ctx, const double *weights, int rows, double *largest);
 

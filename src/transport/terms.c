@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "core/order.h"
 #include "core/vectors.h"
 
 enum { FEWEST_TERMS = 96, PRODUCT_TERMS = 64 };

@@ -189,8 +189,8 @@ static void estimate_subgroup(const context *ctx, const weighting_study *study,
   work->influence[SOURCE] = new_matrix(ctx, rows, outputs);
   const matrix shares = matrix_view(work->shares[SOURCE], rows, 1);
   const bool has_source = vector_sum(rows, shares.values) > 0;
-  const double source_rows = has_source ? effective_rows(rows, shares.values) : 0;
-  const double target_rows = effective_rows(work->members[TARGET].all_rows, work->shares[TARGET]);
+  const double source_rows = has_source ? kish_size(rows, shares.values) : 0;
+  const double target_rows = kish_size(work->members[TARGET].all_rows, work->shares[TARGET]);
   const matrix unit_shares = copy_matrix(ctx, sum_within_units(ctx, clusters, shares));
   for (int k = 0; study->order && k < outputs; k++)
     mark_below_quantile(weighted_outcome(study, work), study->problem->probabilities[k],

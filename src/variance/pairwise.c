@@ -4,15 +4,8 @@
 
 #include "core/linalg.h"
 #include "core/order.h"
+#include "core/sequences.h"
 #include "core/vectors.h"
-
-/* SplitMix64, scaled to lie strictly between 0 and 1. */
-static double next_uniform(uint64_t *state) {
-  uint64_t bits = *state += 0x9E3779B97F4A7C15U;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBU;
-  return ((double)((bits ^ (bits >> 31)) >> 12) + 0.5) * 0x1p-52;
-}
 
 /* Box and Muller's transformation, which makes two rows at a time. */
 static void fill_normal(uint64_t *state, matrix out) {
@@ -32,7 +25,7 @@ static matrix symmetric_root(const context *ctx, matrix a) {
   const matrix vectors = positive_eigenvectors(ctx, a, &values);
   for (int k = 0; k < vectors.columns; k++)
     matrix_scale(sqrt(sqrt(values[k])), column_range(vectors, k, 1));
-  return gram(ctx, transpose(ctx, vectors));
+  return row_gram(ctx, vectors);
 }
 
 double pairwise_critical_value(const context *ctx, matrix covariance, const int *compared,

@@ -19,7 +19,7 @@ clustered_rows <- function(n = 500) {
 test_that("group means have sandwich's clustered standard errors", {
   skip_if_not_installed("sandwich")
   d <- clustered_rows()
-  out <- native_group_means(cbind(d$y, d$z), list(d$g, d$h), d$w, d$cluster)
+  out <- native_group_means(list(d$y, d$z), list(d$g, d$h), d$w, d$cluster)
   members <- c(list(d, d[is.na(d$g), ]), split(d, d$g), list(NULL), split(d, d$h))
   for (k in which(lengths(members) > 0L)) {
     rows <- members[[k]]

@@ -1,5 +1,5 @@
-#ifndef RECTIFY_TRANSPORT_SIMPLEX_H
-#define RECTIFY_TRANSPORT_SIMPLEX_H
+#ifndef RECTIFY_SIMPLEX_H
+#define RECTIFY_SIMPLEX_H
 
 #include "core/matrix.h"
 

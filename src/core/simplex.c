@@ -1,4 +1,4 @@
-#include "transport/simplex.h"
+#include "core/simplex.h"
 
 #include <math.h>
 
