@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "core/blocks.h"
+
 /* What the core needs from its host. The host owns all memory and frees it when the call ends, so
    `allocate`, `poll` and `progress` may leave by a long jump. None of these may be called inside a
    task. */
@@ -14,10 +16,8 @@ typedef struct {
   void (*poll)(void);                /* lets the user interrupt */
   void (*progress)(double share);    /* polls, and tells the user what share of the job is done */
   int threads;
-  /* For core/jobs.c. The first may be called from any thread, one at a time, and may return NULL.
-   */
-  void *(*try_allocate)(size_t bytes);
-  void (*run_out)(size_t bytes); /* reports that there was no memory, and does not return */
+  block_stack *blocks;           /* the host's, on which core/jobs.c puts a stack for each worker */
+  void (*run_out)(double bytes); /* reports that there was no memory, and does not return */
 } context;
 
 /* Zero-filled memory. */

@@ -8,8 +8,7 @@
 typedef struct job_pool job_pool;
 typedef void (*job_function)(const context *ctx, void *data, int index, int worker);
 
-/* The pool takes memory from the host as jobs need it: no mark made after this may be released
-   across a call of `run_jobs`. */
+/* The pool lasts until the host releases it, as any allocation does. */
 job_pool *new_job_pool(const context *ctx, int workers);
 
 /* Runs the job for each index below `count`, with worker below the pool's `workers`. */

@@ -36,14 +36,11 @@ static void report_progress(double share) {
 context glue_context(SEXP runtime) {
   share_done = NA_REAL;
   simd_select(flag_field(runtime, "avx2"));
-  return (context){.allocate = memory_allocate,
-                   .mark = memory_mark,
-                   .release = memory_release,
-                   .poll = poll_user,
-                   .progress = report_progress,
-                   .try_allocate = memory_try_allocate,
-                   .run_out = memory_run_out,
-                   .threads = int_field(runtime, "threads")};
+  context ctx = memory_context();
+  ctx.poll = poll_user;
+  ctx.progress = report_progress;
+  ctx.threads = int_field(runtime, "threads");
+  return ctx;
 }
 
 void glue_raise(const char *signaller, SEXP argument) {

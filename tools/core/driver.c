@@ -27,8 +27,6 @@ static void *allocate(size_t count, size_t size) {
   return *next_block++;
 }
 
-static void *try_allocate(size_t bytes) { return allocate(bytes, 1); }
-
 static void *mark(void) { return next_block; }
 
 static void release(const void *marked) {
@@ -86,13 +84,14 @@ static void run_short_jobs(void) {
 int main(void) {
   open_thread_pool();
   run_short_jobs();
+  block_stack job_blocks = {0};
   const context ctx = {allocate,
                        mark,
                        release,
                        never_interrupt,
                        ignore_progress,
                        .threads = 2,
-                       .try_allocate = try_allocate};
+                       .blocks = &job_blocks};
   for (int vectorised = 0; vectorised < 2; vectorised++) {
     simd_select(vectorised);
     check_audits(&ctx);
@@ -105,6 +104,7 @@ int main(void) {
            simd_uses_avx2 ? "AVX2" : "Portable", estimates, layers);
   }
   release(blocks);
+  free_blocks(&job_blocks, NULL);
   close_thread_pool();
   return EXIT_SUCCESS;
 }
