@@ -1,4 +1,5 @@
 library(testthat)
 library(rectify)
 
-test_check("rectify")
+# RECTIFY_TESTS may hold a pattern of the test files to run.
+test_check("rectify", filter = Sys.getenv("RECTIFY_TESTS"), perl = TRUE)

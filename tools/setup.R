@@ -28,7 +28,7 @@ missing_packages <- function(versions) {
   Filter(Negate(is_ready), names(versions))
 }
 
-install_missing <- function(versions) {
+install_missing <- function(versions, ...) {
   needed <- missing_packages(versions)
   if (!length(needed)) {
     return(invisible())
@@ -38,7 +38,7 @@ install_missing <- function(versions) {
   message("Installing ", toString(needed), " into ", .libPaths()[1L])
   # testthat needs fs, which otherwise asks for a system library that few machines have.
   Sys.setenv(USE_BUNDLED_LIBUV = "1")
-  install.packages(needed, repos = repos, Ncpus = 2L)
+  install.packages(needed, repos = repos, Ncpus = 2L, ...)
   failed <- missing_packages(versions)
   if (length(failed)) stop("Could not install ", toString(failed), call. = FALSE)
 }
