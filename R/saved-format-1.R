@@ -103,7 +103,7 @@ migrate_entry <- function(entry) {
     tags <- function(x) if (is.call(x)) c(names(x), unlist(lapply(x, tags)))
     used <- setdiff(used, tags(entry$expr))
   }
-  is_base <- is.call(entry$expr) & used %in% names(baseenv())
+  is_base <- is.call(entry$expr) & vapply(used, exists, NA, envir = baseenv())
   type <- if (!is.null(entry$levels)) {
     list(type = "factor", levels = entry$levels, is_ordered = entry$is_ordered, codes = entry$codes)
   } else if (!is.null(entry$clock)) {
