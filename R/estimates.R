@@ -20,6 +20,7 @@ as_estimates <- function(x) {
 #' @param is_log Flag; may the estimates be exponentiated?
 #' @param sample_size Number that grows with the labels as the estimates' precision does, or `NULL`
 #'   if the result has no anytime intervals.
+#' @param limits Matrix of the least and the most that each estimand can be, or `NULL`.
 #' @param ... What the rule needs besides.
 #' @noRd
 new_estimates <- function(
@@ -35,6 +36,7 @@ new_estimates <- function(
   notes = NULL,
   is_log = FALSE,
   sample_size = NULL,
+  limits = NULL,
   ...
 ) {
   list(
@@ -50,6 +52,7 @@ new_estimates <- function(
     notes = notes,
     is_log = is_log,
     sample_size = sample_size,
+    limits = limits,
     ...
   )
 }
@@ -223,7 +226,8 @@ interval_ends <- function(estimates, alpha = estimates$alpha) {
   ends <- matrix(ends, ncol = 2L, dimnames = list(names(estimates$estimate), c("lower", "upper")))
   open <- match(estimates$alternative, c("less", "greater"), 0L)
   ends[!is.na(estimates$estimate), open] <- rule$range[open]
-  ends
+  limits <- estimates$limits
+  if (is.null(limits)) ends else pmin(pmax(ends, limits[, 1L]), limits[, 2L])
 }
 
 #' Tests of zero that agree with the intervals

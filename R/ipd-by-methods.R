@@ -17,6 +17,10 @@
 #' covered less often. Each term of `by` is shrunk separately, and needs two groups with labels. The
 #' overall estimate is never shrunk.
 #'
+#' Shrunk estimates and intervals stay within the outcome's scale. A number's scale is taken to end
+#' at the lowest or highest label if five labels share it, or else at 0 or 1 if the labels come
+#' close and none passes.
+#'
 #' @section Which rows were labeled:
 #' Each group and stratum may have its own share of labels, and for the default method the chance of
 #' a label may also rise or fall with the prediction. The labeled rows are weighted to match. For

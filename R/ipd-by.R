@@ -145,6 +145,7 @@ fit_ipd_by <- function(spec, options, problem) {
     df = named(estimates$df),
     skewness = estimates$skewness,
     unseen = cbind(estimates$unseen_fall, estimates$unseen_rise),
+    limits = cbind(estimates$least, estimates$most),
     inversion = if (models[[options$model]]$is_quantile) cbind(estimates$lower, estimates$upper),
     by_group = new_frame(
       c(labels, estimates[c(about, "labelling_variance", "sampling_variance", "df")])
@@ -264,6 +265,7 @@ by_estimates <- function(fit) {
     rule = rule,
     labels = Filter(is.character, as.list(fit$by_group)),
     sample_size = if (!fit$shrink) fit$n,
+    limits = fit$limits,
     # A share that is known exactly still needs a sample size for Wilson's formula.
     interval_se = pmax(fit$se, 1e-15),
     is_shrunk = fit$by_group$own_weight != 1,

@@ -294,8 +294,8 @@ fit_shapes <- list(
           x[c("se", "df", "skewness")],
           x$by_group[c("labeled", "prediction", "own_weight")]
         )
-        pairs <- Filter(length, x[c("unseen", "inversion", "vcov")])
-        sizes <- c(lengths(numbers), vapply(pairs, NROW, 0L), length(x$unseen) / 2)
+        pairs <- Filter(length, x[c("unseen", "limits", "inversion", "vcov")])
+        sizes <- c(lengths(numbers), vapply(pairs, NROW, 0L), lengths(x[c("unseen", "limits")]) / 2)
         all(vapply(c(numbers, pairs), is.double, NA), sizes == length(x$coefficients))
       }
     )

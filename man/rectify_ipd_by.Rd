@@ -61,6 +61,10 @@ groups are many and their labels few, and a group with no label gets the regress
 The intervals hold their level \strong{on average over the groups}: a group that is unlike the rest is
 covered less often. Each term of \code{by} is shrunk separately, and needs two groups with labels. The
 overall estimate is never shrunk.
+
+Shrunk estimates and intervals stay within the outcome's scale. A number's scale is taken to end
+at the lowest or highest label if five labels share it, or else at 0 or 1 if the labels come
+close and none passes.
 }
 
 \section{Which rows were labeled}{

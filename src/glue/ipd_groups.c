@@ -77,6 +77,8 @@ static const struct {
                 REPORTED(unseen_rise),
                 REPORTED(lower),
                 REPORTED(upper),
+                REPORTED(least),
+                REPORTED(most),
                 REPORTED(labeled),
                 REPORTED(rows),
                 REPORTED(weight),

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/vectors.h"
+#include "groups/limits.h"
 #include "groups/noise.h"
 #include "variance/degrees.h"
 
@@ -10,19 +11,6 @@
 static const double added_rows = 4;
 /* Of a mean, by Cochran's rule that n be over 25 times a row's squared skewness. */
 static const double harmless_skewness = 0.2;
-
-void bound_shares(const group_term *term) {
-  for (int j = 0; j < term->groups.units; j++) {
-    group_estimate *e = estimates_of(term, j);
-    if (isnan(e->estimate)) continue;
-    double total = 0;
-    for (int k = 0; k < term->outputs; k++) {
-      e[k].estimate = e[k].estimate < 1e-12 ? 0 : e[k].estimate > 1 - 1e-12 ? 1 : e[k].estimate;
-      total += e[k].estimate;
-    }
-    for (int k = 0; k < term->outputs && term->outputs > 1; k++) e[k].estimate /= total;
-  }
-}
 
 /* Splits the variances of the two parts between the phases, and returns their sum. */
 static double split_phases(double residual, double proxy, group_estimate *e) {

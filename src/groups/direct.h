@@ -8,7 +8,4 @@
 void estimate_directly(const context *ctx, const group_records *records, group_rule rule,
                        const group_term *term);
 
-/* Brings each group's shares within 0 and 1, and keeps their sum. */
-void bound_shares(const group_term *term);
-
 #endif

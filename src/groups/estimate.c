@@ -4,6 +4,7 @@
 
 #include "core/vectors.h"
 #include "groups/direct.h"
+#include "groups/limits.h"
 #include "groups/quantiles.h"
 #include "groups/shrink.h"
 #include "groups/weights.h"
@@ -94,7 +95,10 @@ group_fit estimate_groups(const problem *p, const method *m, const pass_request 
     if (!rows->shrinks) continue;
     shrink_groups(p, &records, mean_basis(ctx, rows->sums.basis, rows->of_basis[t], term),
                   out.terms->estimates, term);
-    if (rule.is_share) bound_shares(term);
+    if (rule.is_share)
+      bound_shares(term);
+    else
+      bound_shrunk_means(&records, term);
   }
   return out;
 }

@@ -165,10 +165,8 @@ static double credibility_df(const group_noise *noise, int groups, double varian
    is a variance when no label shows an error, or no group has two. */
 pooled_noise pool_noise(const group_records *records, const group_term *term, int k,
                         const group_noise *noise) {
-  const int n = records->labeled;
-  const double *y = column_of(records->outcome, k), mean = vector_sum(n, y) / n;
-  double squares = 0, df = 1, units = 0, cubes = 0, fourths = 0, kept_cubes = 0;
-  for (int i = 0; i < n; i++) squares += (y[i] - mean) * (y[i] - mean) / (n - 1);
+  double squares = outcome_variance(records, k);
+  double df = 1, units = 0, cubes = 0, fourths = 0, kept_cubes = 0;
   for (int j = 0; j < term->groups.units; j++) {
     if (noise[j].df == 0) continue;
     squares += noise[j].df * noise[j].residual / noise[j].expected;

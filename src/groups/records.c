@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/vectors.h"
 #include "groups/cells.h"
 
 group_records read_records(const context *ctx, matrix cells, const double *center, matrix outcome,
@@ -35,6 +36,13 @@ group_records read_records(const context *ctx, matrix cells, const double *cente
   return out;
 }
 
+double outcome_variance(const group_records *r, int k) {
+  const double *y = column_of(r->outcome, k), mean = vector_sum(r->labeled, y) / r->labeled;
+  double squares = 0;
+  for (int i = 0; i < r->labeled; i++) squares += (y[i] - mean) * (y[i] - mean);
+  return squares / (r->labeled - 1);
+}
+
 group_term new_group_term(const context *ctx, const group_records *records, const int *codes,
                           int groups) {
   const int outputs = records->outcome.columns;
@@ -48,6 +56,8 @@ group_term new_group_term(const context *ctx, const group_records *records, cons
                         .df = NAN,
                         .lower = NAN,
                         .upper = NAN,
+                        .least = -INFINITY,
+                        .most = INFINITY,
                         .labels_alone_se = NAN,
                         .labelling_variance = NAN,
                         .sampling_variance = NAN,

@@ -26,6 +26,9 @@ typedef struct {
 group_records read_records(const context *ctx, matrix cells, const double *center, matrix outcome,
                            matrix held_out);
 
+/* Of one output, among all labeled rows. */
+double outcome_variance(const group_records *r, int k);
+
 /* One output of one group. */
 typedef struct {
   double labeled, rows, weight; /* of the group */
@@ -33,6 +36,7 @@ typedef struct {
   double estimate, se, df;
   double skewness, unseen_fall, unseen_rise; /* as in interval_shape */
   double lower, upper;                       /* a quantile's interval */
+  double least, most;                        /* the ends of a shrunk mean's scale */
   double labels_alone_se;
   double labelling_variance, sampling_variance; /* the two phases, before any shrinking */
   double lambda;                                /* the weight on the proxy */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/vectors.h"
+#include "groups/effect.h"
 #include "inference/units.h"
 #include "recalibrate/features.h"
 #include "variance/degrees.h"
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
   int groups, labeled; /* how many there are, and have labels */
   double center, scale;
+  double row_variance; /* of the outcome in one row */
   area *areas;
   double
       common_share; /* of the variances: what clusters make common to all, and `areas` leave out */
@@ -27,9 +29,11 @@ typedef struct {
 
 typedef struct {
   double *fitted, *fitted_variance;
-  matrix loadings;                /* times their transpose, the covariance of `fitted` */
-  double effect, effect_variance; /* the variance A of a group's own effect, and that of A */
-  double slope;                   /* of `fitted` on an error in the mean of g */
+  matrix loadings; /* times their transpose, the covariance of `fitted` */
+  double effect;   /* the variance A of a group's own effect, at which the regression is fitted */
+  double noise;    /* the typical variance of a group's error */
+  double slope;    /* of `fitted` on an error in the mean of g */
+  effect_posterior posterior;
 } area_fit;
 
 /* The regressors are means over the same rows as g, and so share the error in its mean. This is
@@ -81,6 +85,7 @@ static area_data read_areas(const problem *p, const group_records *r, const grou
     noise += e->pooled_noise / labeled;
   }
   out.scale = noise > 0 ? sqrt(fmax(variance, noise)) : 0;
+  out.row_variance = fmax(outcome_variance(r, k) / (out.scale * out.scale), 1);
   const double factor = (1 - out.common_share) / (out.scale * out.scale);
   for (int j = 0; j < groups; j++) {
     const group_estimate *e = estimates_of(term, j) + k;
@@ -96,29 +101,11 @@ static area_data read_areas(const problem *p, const group_records *r, const grou
   return out;
 }
 
-/* The mean and variance of A under a normal likelihood and Gelman's (2006) flat prior on its root,
-   by the midpoint rule. So A is never taken to be nothing. */
-static void average_effect(double mode, double spread, area_fit *fit) {
-  enum { POINTS = 32, REACH = 5 };
-  const double peak = fmax(mode, 0), lower = sqrt(fmax(mode - REACH * spread, 0));
-  const double step = (sqrt(mode + hypot(peak - mode, REACH * spread)) - lower) / POINTS;
-  double mass = 0, first = 0, second = 0;
-  for (int point = 0; point < POINTS; point++) {
-    const double root = lower + (point + 0.5) * step, offset = root * root - peak;
-    const double density = exp(-offset * (offset / 2 + peak - mode) / (spread * spread));
-    mass += density;
-    first += density * offset;
-    second += density * offset * offset;
-  }
-  fit->effect = peak + first / mass;
-  fit->effect_variance = second / mass - (first / mass) * (first / mass);
-}
-
-/* One scoring step gives a normal approximation to the restricted likelihood of A. Each squared gap
-   is held against the group's own noise, so that the score is unbiased whatever the variances. Its
-   own variance is inflated as far as they differ. */
+/* One scoring step finds the mode of the restricted likelihood of A, and its next two derivatives
+   give the noise and df. Each squared gap is held against the group's own noise, so that the score
+   is unbiased whatever the variances. Its own variance is inflated as far as they differ. */
 static void update_effect(const area_data *data, area_fit *fit) {
-  double score = 0, information = 0, least = 0, inflation = 0;
+  double score = 0, information = 0, least = 0, inflation = 0, cubes = 0;
   for (int j = 0; j < data->groups; j++) {
     const area *a = data->areas + j;
     const double weight = area_precision(a, fit), gap = a->value - fit->fitted[j];
@@ -127,12 +114,18 @@ static void update_effect(const area_data *data, area_fit *fit) {
     score += weight * weight * (gap * gap - expected);
     information += weight * weight * freedom;
     least += weight * weight / data->labeled;
+    cubes += weight * weight * weight / data->labeled;
     const double relative = 1 + weight * (a->credible_noise - a->noise);
     inflation += weight * weight * relative * relative;
   }
   information = fmax(information, least);
   inflation = fmax(inflation / (least * data->labeled), 1);
-  average_effect(fit->effect + score / information, sqrt(2 * inflation / information), fit);
+  const double total = least / cubes;
+  fit->noise = fmax(total - fit->effect, 1e-12 * total);
+  const effect_likelihood likelihood = {fit->effect + score / information, fit->noise,
+                                        information * total * total / inflation};
+  fit->posterior = find_effect_posterior(likelihood, data->row_variance);
+  fit->effect = fit->posterior.median;
 }
 
 /* Learns the blocks' variances for the current A, and fits the regression. Rescales the features,
@@ -224,37 +217,69 @@ typedef struct {
   double own_weight, slope; /* on the labels' mean residual, and on the mean of g */
 } area_posterior;
 
+/* The regression's variance grows with that of the estimates that it is fitted to. */
+static double variance_growth(const area_fit *fit, double effect) {
+  return (effect + fit->noise) / (fit->effect + fit->noise);
+}
+
+/* Over the posterior of A, the error is a scale mixture of normals. It is taken for the t whose log
+   variance has the same mean and variance: those of -log(chi-square / df) are nearly
+   1 / df + 1 / (3 df^2) and 2 / (df - 1). */
 static area_posterior predict_area(const area *a, const area_fit *fit, int j,
                                    const group_estimate *e) {
   const double own_rows = e->sampled_share * a->noise + fit->slope * fit->slope * a->proxy_noise;
-  return (area_posterior){fit->fitted[j], fit->effect + fit->fitted_variance[j] + own_rows,
-                          fit->effect_variance, 0, fit->slope};
+  double mean = 0, square = 0;
+  for (int point = 0; point < EFFECT_POINTS; point++) {
+    const double effect = fit->posterior.values[point];
+    const double value =
+        log(effect + variance_growth(fit, effect) * fit->fitted_variance[j] + own_rows);
+    mean += fit->posterior.weights[point] * value;
+    square += fit->posterior.weights[point] * value * value;
+  }
+  const double df = 1 + 2 / fmax(square - mean * mean, 1e-12);
+  const double variance = fmax(exp(mean - 1 / df - 1 / (3 * df * df)), fit->fitted_variance[j]);
+  return (area_posterior){fit->fitted[j], variance, 2 * variance * variance / df, 0, fit->slope};
 }
 
-/* The direct estimate, less the regression of its error on its gap from the other groups' fit. As
-   under the conjugate prior, a group's effect has a variance in proportion to that of its
-   residuals. A group that lies more than three standard deviations from the fit is not one of the
-   crowd, and its effect gets the variance that puts it at three. The last term of the variance is
-   Prasad and Rao's (1990), for the error in A. */
-static area_posterior shrink_area(const area *a, const area_fit *fit, int j,
-                                  const group_estimate *e) {
+/* For a known A: the direct estimate, less the regression of its error on its gap from the other
+   groups' fit. As under the conjugate prior, a group's effect has a variance in proportion to that
+   of its residuals. A group that lies more than three standard deviations from the fit is not one
+   of the crowd, and its effect gets the variance that puts it at three. */
+static area_posterior shrink_given(double effect, const area *a, const area_fit *fit, int j,
+                                   const group_estimate *e) {
   const double dispersion = e->noise / e->pooled_noise;
   const double freedom = fmax(1 - area_precision(a, fit) * fit->fitted_variance[j], 1e-9);
   const double gap = (a->value - fit->fitted[j]) / freedom;
-  const double usual = dispersion * (fit->effect + a->noise) + unshared_noise(a, fit) +
-                       fit->fitted_variance[j] / freedom;
+  const double others = variance_growth(fit, effect) * fit->fitted_variance[j] / freedom;
+  const double usual = dispersion * (effect + a->noise) + unshared_noise(a, fit) + others;
   const double total = fmax(usual, gap * gap / 9);
   const double noise = (1 - e->labeled_share * e->sampled_share) * dispersion * a->noise;
   const double covariance = noise + a->lambda * (a->lambda - fit->slope) * a->proxy_noise;
   const double pull = covariance / total, kept_noise = (1 - pull) * (1 - pull) * noise;
-  const double effect_variance = dispersion * dispersion * fit->effect_variance;
   const double variance = noise + a->lambda * a->lambda * a->proxy_noise - pull * covariance;
   return (area_posterior){.mean = a->value - pull * gap,
-                          .variance = fmax(variance, 0) + pull * pull * effect_variance / total,
-                          .error = pow(pull, 4) * effect_variance +
-                                   2 * kept_noise * kept_noise / e->noise_df,
+                          .variance = fmax(variance, 0),
+                          .error = 2 * kept_noise * kept_noise / e->noise_df,
                           .own_weight = 1 - pull / freedom,
                           .slope = a->lambda - pull * (a->lambda - fit->slope)};
+}
+
+/* The estimate is that at the median of A, and its variance the mean squared error over the
+   posterior of A. */
+static area_posterior shrink_area(const area *a, const area_fit *fit, int j,
+                                  const group_estimate *e) {
+  area_posterior out = shrink_given(fit->effect, a, fit, j, e);
+  double within = 0, squares = 0, between = 0;
+  for (int point = 0; point < EFFECT_POINTS; point++) {
+    const area_posterior given = shrink_given(fit->posterior.values[point], a, fit, j, e);
+    const double weight = fit->posterior.weights[point];
+    within += weight * given.variance;
+    squares += weight * given.variance * given.variance;
+    between += weight * (given.mean - out.mean) * (given.mean - out.mean);
+  }
+  out.variance = within + between;
+  out.error += fmax(squares - within * within, 0);
+  return out;
 }
 
 /* Misses that no label showed could be in every group, so each keeps the overall allowance for

@@ -277,3 +277,33 @@ test_that("the print-out of two classes shows the second, and the summary both",
   expect_no_match(shown, "cold|more rows")
   expect_output(print(summary(fit)), "site = a, cold")
 })
+
+test_that("shrunk means and their intervals stay on a bounded scale", {
+  set.seed(1)
+  d <- data.frame(g = rep(1:12, each = 60))
+  d$f <- seq(-3, 3, length.out = 12)[d$g] + rnorm(720, sd = 0.5)
+  d$free <- ifelse(rep(1:60, 12) <= 6 & d$g < 12, d$f + rnorm(720), NA)
+  d$rating <- pmin(pmax(round(3 + d$free), 1), 5)
+  d$fraction <- plogis(2 * d$free)
+  spread <- function(formula, ...) {
+    fit <- quietly(ipd(formula, d, model = "mean", by = ~g, shrink = TRUE, ...))
+    expect_true(all(fit$ci[, 1] <= coef(fit), coef(fit) <= fit$ci[, 2], fit$ci[, 1] < fit$ci[, 2]))
+    range(confint(fit, level = 0.999)[-1, ])
+  }
+  expect_equal(spread(rating - f ~ 1), c(1, 5))
+  expect_equal(spread(rating - f ~ 1, alternative = "greater"), c(1, 5))
+  expect_equal(spread(fraction - f ~ 1), c(0, 1))
+  expect_equal(spread(free - f ~ 1, alternative = "less")[1], -Inf)
+})
+
+test_that("a group with no label gets Student's prediction interval from few others", {
+  set.seed(2)
+  d <- data.frame(g = rep(1:6, each = 400), f = 0)
+  d$y <- ifelse(d$g < 6, c(-3, 1, 0, 4, 2, 0)[d$g] + rnorm(2400), NA)
+  fit <- quietly(ipd(y - f ~ 1, d, by = ~g, shrink = TRUE))
+  # The means are all but known, so this is the prediction of a sixth draw from five.
+  means <- data.frame(y = coef(fit)[2:6])
+  expected <- predict(lm(y ~ 1, means), data.frame(g = 6), interval = "prediction")[2:3]
+  expect_equal(unname(fit$ci[7, ]), expected, tolerance = 0.1)
+  expect_equal(diag(vcov(fit)), fit$se^2)
+})
