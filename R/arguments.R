@@ -54,6 +54,18 @@ check_choice <- function(value, arg, choices) {
   value
 }
 
+# Names that other functions give to an argument, and ours for it.
+argument_synonyms <- list(
+  conf.level = c("alpha", "level"),
+  level = "alpha",
+  alpha = "level",
+  by = "groups",
+  groups = "by",
+  weights = "target_weights",
+  na.action = "na_action",
+  family = "model"
+)
+
 #' Refuse arguments that nothing would use
 #' @param ... The caller's dots, which are not evaluated.
 #' @noRd
@@ -61,11 +73,13 @@ check_no_dots <- function(...) {
   if (...length() > 0L) {
     given <- ...names() %||% character(...length())
     given[is.na(given) | !nzchar(given)] <- "(unnamed)"
+    meant <- intersect(unlist(argument_synonyms[given]), names(parent.frame()))
     abort_rectify(
       "argument",
       c(
         "Unknown argument{?s}: {.arg {given}}.",
-        i = "Check the spelling against the help page."
+        i = if (length(meant)) "Did you mean {.or {.arg {meant}}}?",
+        i = if (!length(meant)) "Check the spelling against the help page."
       )
     )
   }

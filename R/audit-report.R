@@ -33,6 +33,7 @@ new_report <- function(found, features, sample) {
     strongest = c("the mean", "the score", features)[found$strongest],
     is_probability = !is.null(outcome$classes),
     rows = NROW(sample$score),
+    events = if (!is.null(outcome$horizon)) sum(has_event(sample$times, outcome$horizon)),
     censored = if (!is.null(outcome$horizon)) sum(is_censored(sample$times, outcome$horizon)),
     clusters = if (anyDuplicated(sample$cluster)) max(sample$cluster)
   )

@@ -305,7 +305,8 @@ describe_audit <- function(x) {
   details <- c(
     if (!is.null(report$clusters)) paste("in", format_count(report$clusters), "clusters"),
     if (!is.null(report$censored)) {
-      paste(format_count(report$censored), "censored before the horizon")
+      counts <- format_count(c(report$events, report$censored))
+      paste(counts[1L], "events and", counts[2L], "censored before the horizon")
     }
   )
   as.character(c(

@@ -166,7 +166,7 @@ read_features <- function(blueprint, data, arg) {
       c(
         sprintf("`%s` has levels or missing values that the fit never saw, in %s.", arg, where),
         x = if (length(unseen)) sprintf("New levels include %s; they count as missing.", shown),
-        i = "Where the fit saw no missing value, one is corrected like a typical value."
+        i = "Unless the fit saw missing values there too, these rows are treated as typical in it."
       )
     )
   }

@@ -173,6 +173,7 @@ factor_columns <- function(variable, x, coding, rows) {
       "level",
       c(
         "No labeled row has {.var {variable$name}} equal to {.val {unseen}}.",
+        i = if (length(cast_dates(unseen))) "For a trend in time, convert it with {.fn as.Date}.",
         i = "Label some of those rows, merge the level into another, or drop its rows.",
         i = "Or absorb it, as in {.code y - f ~ x | {variable$name}}: then no level needs a label."
       )

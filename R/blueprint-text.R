@@ -223,7 +223,7 @@ check_not_numbers <- function(labels, name) {
     abort_rectify(
       "text_number",
       c(
-        "{.var {name}} holds numbers as text, such as {.val {example}}.",
+        "{.var {name}} holds numbers as text; one of its values is {.val {example}}.",
         i = "Convert it to numbers; {.arg dec} and {.arg na.strings} in {.fn read.csv} often do it."
       )
     )

@@ -45,7 +45,7 @@ learn_sample <- function(
   if (!is.null(score)) {
     x <- sample$score
     if (!is.null(horizon) && is.numeric(x) && any(x < -0.01, na.rm = TRUE)) {
-      abort_not_risks(score$name)
+      abort_not_risks(score$name, outcome)
     }
     score <- c(score, if (!is.factor(x)) learn_type(x))
     sample$score <- prediction_values(x, score$name, outcome, sample$rows)
@@ -71,15 +71,17 @@ learn_sample <- function(
 
 #' A survival model predicts its linear predictor unless it is asked for more
 #' @param name String; the score or the argument.
+#' @param outcome The outcome's expression, with its `horizon`.
 #' @noRd
-abort_not_risks <- function(name) {
+abort_not_risks <- function(name, outcome) {
+  time <- survival_columns(outcome)$time %||% "time"
   abort_rectify(
     "prediction",
     c(
       "{.var {name}} must give risks of an event by the {.arg horizon}, between 0 and 1.",
-      i = "For a Cox model and a horizon of 5, make a column {.code 1 - predict(model, \\
-           transform(data, time = 5), type = \"survival\")}, and write \\
-           {.code Surv(time, status) - risk ~ x}."
+      i = "For a Cox model, make a column {.code 1 - predict(model, transform(data, {time} = \\
+           {outcome$horizon}), type = \"survival\")}, and write \\
+           {.code {outcome$name} - risk ~ x}."
     )
   )
 }
@@ -292,11 +294,11 @@ read_new_outcomes <- function(outcome, rows) {
 #' @noRd
 read_new_features <- function(blueprint, newdata, arg) {
   data <- as_plain_frame(newdata, arg)
-  list(
+  signal_each_once(list(
     data = data,
     features = read_features(blueprint$features, data, arg),
     groups = if (!is.null(blueprint$groups)) read_features(blueprint$groups, data, arg)
-  )
+  ))
 }
 
 #' Some rows of a sample

@@ -101,7 +101,7 @@ checked_predictions <- function(code, rows, outcome, arg) {
 adopt_model <- function(model, sample) {
   outcome <- sample$blueprint$outcome
   if (!is.null(outcome$horizon) && inherits(model, c("coxph", "survreg"))) {
-    abort_not_risks("init")
+    abort_not_risks("init", outcome)
   }
   predictor <- list(
     kind = "model",

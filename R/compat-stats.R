@@ -20,11 +20,11 @@
 #'
 #' @section Intervals and degrees of freedom:
 #' `tidy()`, `coeftest()`, `coefci()` and `modelsummary()` repeat the fit's own intervals and
-#' p-values. The other tools form Wald intervals from [vcov()], also for a quantile or a proportion.
-#' emmeans uses the smallest degrees of freedom of the coefficients involved, and car and
-#' `waldtest()` the smallest of all. marginaleffects uses normal quantiles unless you pass
-#' `df = df.residual(fit)`, which is wise with few labels. Its version 1.0.0 needs R 4.4, for any
-#' model.
+#' p-values, unless you give them another covariance matrix. The other tools form Wald intervals
+#' from [vcov()], also for a quantile or a proportion. emmeans uses the smallest degrees of freedom
+#' of the coefficients involved, and car and `waldtest()` the smallest of all. marginaleffects uses
+#' normal quantiles unless you pass `df = df.residual(fit)`, which is wise with few labels. Its
+#' version 1.0.0 needs R 4.4, for any model.
 #'
 #' @section Averages over rows:
 #' emmeans and marginaleffects see all the rows that the fit used, labeled and unlabeled. With

@@ -21,10 +21,11 @@ parameters_table <- function(terms, table) {
 }
 
 # For results whose tidy() has no `term`.
-parameters_estimates <- function(model, ci = 0.95, exponentiate = FALSE, ...) {
+parameters_estimates <- function(model, ci = 0.95, exponentiate = FALSE, vcov = NULL, ...) {
+  check_no_variance_options(...)
   # modelsummary would take a colon for an interaction.
   terms <- sub(": (.*)", " (\\1)", names(coef_estimates(model)))
-  parameters_table(terms, tidy_estimates(model, !is.null(ci), ci, exponentiate))
+  parameters_table(terms, tidy_estimates(model, !is.null(ci), ci, exponentiate, vcov = vcov))
 }
 
 #' @exportS3Method parameters::model_parameters

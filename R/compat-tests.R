@@ -7,6 +7,9 @@
 #' @noRd
 coeftest.rectify_ipd <- function(x, vcov. = NULL, df = NULL, ...) {
   open_fit(x)
+  if (!is.function(vcov.)) {
+    check_no_variance_options(...)
+  }
   table <- NextMethod()
   if (is.null(vcov.) && is.null(df) && x$options$alternative == "two-sided") {
     table[, 4L] <- x$p_value

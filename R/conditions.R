@@ -93,6 +93,21 @@ quietly <- function(code) {
   suppressMessages(suppressWarnings(code))
 }
 
+#' Code that reads the same data twice would repeat its warnings and messages
+#' @param expr Code to run.
+#' @noRd
+signal_each_once <- function(expr) {
+  seen <- character()
+  muffle_repeat <- function(condition) {
+    text <- conditionMessage(condition)
+    if (text %in% seen) {
+      rlang::cnd_muffle(condition)
+    }
+    seen <<- c(seen, text)
+  }
+  withCallingHandlers(expr, warning = muffle_repeat, message = muffle_repeat)
+}
+
 #' Say which data an error is about, and keep its class
 #' @param code Expression, evaluated lazily.
 #' @param what String that names the data.

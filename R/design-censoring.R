@@ -7,6 +7,7 @@
 #' @return As [read_outcome()], or `times`.
 #' @noRd
 read_timed_outcome <- function(expression, data, arg, read) {
+  check_status_codes(expression, data)
   x <- read_outcome(expression, data, arg, read, takes_times = TRUE)
   name <- expression$name
   if (!inherits(x, "Surv")) {
@@ -29,8 +30,8 @@ read_timed_outcome <- function(expression, data, arg, read) {
         "{.var {name}} has the type {.val {type}}, and only right-censored times can be used.",
         i = "Write {.code Surv(time, status)}, with a row for each subject and a 0/1 status.",
         i = if (identical(type, "mright")) {
-          "A factor as the status means competing risks. For the risk of one cause, give the rows \\
-           that end in another a time past the horizon."
+          "For a factor, name the event, as in {.code status == \"Dead\"}. With competing risks, \\
+           also give the rows that end in another cause a time past the horizon."
         }
       )
     )
@@ -50,6 +51,39 @@ read_timed_outcome <- function(expression, data, arg, read) {
   times
 }
 
+#' `Surv()` takes a 2 for the event whatever its value label, and then a 0 for a missing value
+#' @inheritParams read_timed_outcome
+#' @noRd
+check_status_codes <- function(expression, data) {
+  status <- survival_columns(expression)$status
+  x <- if (!is.null(status)) data[[status]]
+  codes <- if (is.numeric(x)) sort(unique(plain_column(x)))
+  is_plain_one_two <- all(codes %in% 1:2) && !inherits(x, "haven_labelled")
+  if (!all(codes %in% 0:1) && !is_plain_one_two) {
+    abort_rectify(
+      "outcome",
+      c(
+        "The status {.var {status}} has the codes {first_few(codes)}, so the event is not known.",
+        i = "Name it, as in {.code {status} == 1}.",
+        i = if (length(codes) > 2L) {
+          "With competing risks, also give the rows that end in another cause a time past the \\
+           horizon."
+        }
+      )
+    )
+  }
+}
+
+#' The names of the `time` and `status` of a call to `Surv()`, where they are bare columns
+#' @inheritParams read_timed_outcome
+#' @noRd
+survival_columns <- function(expression) {
+  if (rlang::is_call(expression$expr, "Surv", 2L)) {
+    given <- as.list(match.call(function(time, event, time2, ...) NULL, expression$expr))[2:3]
+    lapply(Filter(is.symbol, stats::setNames(given, c("time", "status"))), as.character)
+  }
+}
+
 #' @inheritParams has_event
 #' @return A sentence, or `NULL` if no time is known.
 #' @noRd
@@ -61,7 +95,7 @@ describe_times <- function(times) {
   }
 }
 
-#' A horizon before every event is most likely in another unit than the times
+#' A horizon before all or nearly all events is most likely in another unit than the times
 #' @inheritParams check_follow_up
 #' @param arg String; the name of the argument that holds the rows.
 #' @noRd
@@ -74,6 +108,17 @@ check_reaches_events <- function(times, outcome, arg) {
         "The {.arg horizon}, {outcome$horizon}, comes before the first event in {.arg {arg}}, at \\
          {signif(min(events), 4)}.",
         i = paste(describe_times(times), "Choose a later horizon, in the same unit.")
+      )
+    )
+  }
+  early <- sum(events <= outcome$horizon)
+  if (early < length(events) / 100) {
+    warn_rectify(
+      "horizon",
+      c(
+        "Only {early} of the {length(events)} events in {.arg {arg}} fall by the \\
+         {.arg horizon}, {outcome$horizon}.",
+        i = paste(describe_times(times), "Is the horizon in the same unit?")
       )
     )
   }

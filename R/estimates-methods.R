@@ -5,6 +5,7 @@ coef_estimates <- function(object, ...) {
 }
 
 vcov_estimates <- function(object, ...) {
+  check_no_variance_options(...)
   covariance <- as_estimates(object)$covariance
   if (is.function(covariance)) covariance() else covariance
 }
@@ -19,24 +20,62 @@ confint_estimates <- function(object, parm = NULL, level = NULL, ..., anytime = 
   ends[term_positions(parm, rownames(ends)), , drop = FALSE]
 }
 
-# Other packages pass options of their own to tidy(), so its dots are not checked.
 tidy_estimates <- function(
   x,
   conf.int = TRUE, # nolint: object_name_linter.
   conf.level = NULL, # nolint: object_name_linter.
   exponentiate = FALSE,
-  ...
+  ...,
+  vcov = NULL
 ) {
+  check_no_variance_options(...)
   if ("anytime" %in% ...names()) {
     abort_rectify("option", "{.arg anytime} is an argument of {.fn confint}, not of {.fn tidy}.")
   }
-  estimates <- as_estimates(x)
+  if (any(c("level", "alpha") %in% ...names())) {
+    abort_rectify("option", "{.fn tidy} takes the level as {.arg conf.level}.")
+  }
+  estimates <- with_covariance(as_estimates(x), vcov)
   alpha <- alpha_of_level(conf.level, "conf.level", estimates)
   if (check_flag(exponentiate, "exponentiate") && !estimates$is_log) {
     abort_rectify("option", "{.arg exponentiate} needs estimates on a log scale.")
   }
   scale <- if (exponentiate) exp else identity
   estimates_table(estimates, if (check_flag(conf.int, "conf.int")) alpha, scale)
+}
+
+#' Other packages pass their own options to `vcov()` and `tidy()`, so most dots must be let through
+#' @param ... The caller's dots.
+#' @noRd
+check_no_variance_options <- function(...) {
+  type <- if ("type" %in% ...names()) ...elt(match("type", ...names()))
+  if ("cluster" %in% ...names() || is.character(type) && any(grepl("^(HC|CR)", type))) {
+    abort_rectify(
+      "option",
+      c(
+        "The variance is chosen when the model is fitted, and it is robust already.",
+        i = "For clustered standard errors, fit again with {.arg cluster}."
+      )
+    )
+  }
+}
+
+#' Estimates with Wald intervals from the user's covariance matrix, as modelsummary passes it
+#' @param estimates Result of [new_estimates()].
+#' @param covariance Numeric matrix, or `NULL` for their own.
+#' @noRd
+with_covariance <- function(estimates, covariance) {
+  if (is.null(covariance)) {
+    return(estimates)
+  }
+  count <- length(estimates$se)
+  is_square <- is.numeric(covariance) && identical(dim(covariance), c(count, count))
+  if (!is_square || any(diag(covariance) < 0, na.rm = TRUE) || is.null(estimates$df)) {
+    abort_argument(covariance, "vcov", "a covariance matrix with a row for each estimate")
+  }
+  order <- match(names(estimates$estimate), rownames(covariance))
+  se <- sqrt(diag(covariance))[if (anyNA(order)) TRUE else order]
+  replace(estimates, c("se", "covariance", "rule"), list(se, covariance, "t"))
 }
 
 #' @rdname rectify_ipd

@@ -132,21 +132,6 @@ leave_out_of_dot <- function(formula, columns) {
   formula
 }
 
-#' Every fit meets the same data, and would repeat the same warnings and messages
-#' @param expr Code to run.
-#' @noRd
-signal_each_once <- function(expr) {
-  seen <- character()
-  muffle_repeat <- function(condition) {
-    text <- conditionMessage(condition)
-    if (text %in% seen) {
-      rlang::cnd_muffle(condition)
-    }
-    seen <<- c(seen, text)
-  }
-  withCallingHandlers(expr, warning = muffle_repeat, message = muffle_repeat)
-}
-
 #' @param alone The `rectify_ipd` fit to the labels alone.
 #' @param options Result of [comparison_options()].
 #' @return A list of attempts, each with its `method`, `prediction`, and `fit` or `error`.

@@ -40,7 +40,8 @@
 #' a text, its length or its embedding. Name them in `auxiliary`, and the default method learns from
 #' the labels how far to trust each term. A useless term costs next to nothing. Pass an embedding as
 #' one matrix column. Missing values are allowed, unless only the unlabeled rows have them. A
-#' number that in most rows lies beyond all its labeled values, such as a row number, is refused.
+#' numeric column is refused if most unlabeled rows fall outside its range in the labeled rows, as
+#' they may for a row number.
 #'
 #' A `learner` is trained on the labels to predict the outcome from the covariates, predictions and
 #' auxiliary columns. It is cross-fitted in five folds of rows or clusters, so that no label is
@@ -63,9 +64,10 @@
 #'
 #' The method must be `"adaptive"`, `"dsl"`, `"classical"` or `"naive"`.
 #' Labels may be drawn level by level, such as 50 a year, if every level has some. With a predicted
-#' covariate, 20 labeled rows must share a level of the largest effect with another labeled row, and
-#' the other effects may have 2,000 levels in all. Survey designs, [partitions()], `finite` and `by`
-#' can't be combined with fixed effects or with two-way clusters.
+#' covariate, at least 20 labels must come from firms with two or more labels (or from such levels
+#' of whichever effect has the most), and the other effects may have 2,000 levels in all. Survey
+#' designs, [partitions()], `finite` and `by` can't be combined with fixed effects or with two-way
+#' clusters.
 #'
 #' @section A finite population:
 #' By default the rows are a sample, and the estimate is of the population behind them. With

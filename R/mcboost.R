@@ -117,9 +117,10 @@
 #'   visits. A cluster is never split between folds.
 #' @param ... Not used; must be empty.
 #' @param horizon For an outcome written as `survival::Surv(time, status)`, the time by which an
-#'   event counts. Scores and predictions are risks by then; see "Censored outcomes" in [mcboost()].
-#' @param na_action A string. `"na.fail"` refuses rows whose outcome, score, treatment or cluster is
-#'   missing, and `"na.omit"` drops and reports them. Features may always be missing.
+#'   event counts, in the unit of the times. Scores and predictions are risks by then. The status
+#'   is 0 and 1, logical, or a comparison such as `status == "Dead"`.
+#' @param na_action A string. `"na.fail"` refuses rows with a missing value, and `"na.omit"` drops
+#'   and reports them. Features and groups may always be missing.
 #' @param max_iter The most rounds. The default is 500 under link updates, 100 under the published
 #'   ones, and 5 with `sampling = "split"`.
 #' @param eta The share of each step that is taken. The default is 1, except that link updates take

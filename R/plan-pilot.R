@@ -156,7 +156,7 @@ open_pilot <- function(fit) {
       )
     )
   }
-  check_not_crossed(fit$spec, "a plan")
+  check_not_crossed(fit$spec, "`ipd_power()`, `ipd_budget()` or `ipd_choose()`")
   if (has_by(fit$options) && models[[fit$model]]$is_quantile) {
     abort_rectify(
       "pilot",

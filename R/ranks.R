@@ -70,7 +70,12 @@ ranked_estimates <- function(fit) {
   }
   has_estimates <- inherits(fit, c("rectify_ipd", "rectify_transport"))
   estimates <- if (has_estimates) as_estimates(fit)
-  if (all(estimates$labels[["variable"]] == "overall")) {
+  labels <- estimates$labels
+  is_overall <- all(labels[["variable"]] == "overall")
+  if (is_overall && length(unique(labels[["target"]])) > 1L) {
+    others <- labels[setdiff(names(labels), c("target", "variable", "level"))]
+    estimates$labels <- c(list(level = labels$target), others)
+  } else if (is_overall) {
     abort_rectify(
       "argument",
       c(
@@ -235,7 +240,7 @@ print.rectify_ranks <- function(x, digits = 3L, ...) {
 #' @noRd
 describe_ranges <- function(x) {
   level <- if (!is.null(attr(x, "alpha"))) paste0(format(100 * (1 - attr(x, "alpha"))), "% ")
-  paste0(level, "ranges that hold for all at once")
+  paste0(level, "simultaneous confidence intervals")
 }
 
 #' @export

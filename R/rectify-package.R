@@ -66,12 +66,12 @@ native_runtime <- function() {
 #'
 #' @section Outcomes:
 #' Of two classes the second is modelled, as in [glm()], and the print-out names it. `0` and `FALSE`
-#' always come first. A rare class that begins a commoner one, or lacks or adds one letter, such as
-#' `"Y"` among `"Yes"`, gets a warning.
+#' always come first. A likely typo, such as a few `"Y"` among many `"Yes"`, gets a warning.
 #'
 #' Up to 12 whole numbers between -20 and 20, other than 0 and 1, could be classes or amounts. Write
-#' `factor(y)` or `as.numeric(y)` to say which, or name the `model` of [ipd()]. Counts, which start
-#' at 0 and pass 2, are amounts; [ipd()] still asks whether their model is least squares or Poisson.
+#' `factor(y)` or `as.numeric(y)` to say which, or name the `model` of [ipd()]. Whole numbers
+#' that start at 0 and go above 2 are read as counts, but [ipd()] still needs to be told whether
+#' their model is `"ols"` or `"poisson"`.
 #'
 #' @section Predictions:
 #' A prediction is a number, a class, the probability of the second class, or a matrix of class

@@ -261,7 +261,8 @@ plot.rectify_transport <- function(x, type = "estimates", ...) {
 plot_transported <- function(x) {
   details <- transport_details(x)
   table <- tidy(x)
-  many <- length(details$diagnostics) > length(plot_colours)
+  targets <- length(details$diagnostics)
+  many <- targets > if (all(table$variable == "overall")) 1L else length(plot_colours)
   panels <- if (many) subgroup_names(table$variable, table$level) else table$variable
   table$panel <- factor(panels, unique(panels))
   table$row <- top_down(if (many) table$target else paste(table$variable, table$level, sep = "\r"))

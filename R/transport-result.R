@@ -295,7 +295,7 @@ warn_about_subgroups <- function(results) {
     warn_rectify(
       "unaudited",
       c(
-        "The fit was not audited on {length(unaudited)} subgroup{?s}, so the interval{?s} may \\
+        "The fit has no adjustment for {length(unaudited)} subgroup{?s}, so the interval{?s} may \\
          miss.",
         x = "Such as {.val {first_few(unaudited)}}.",
         i = "A subgroup needs its variable in the fit's {.arg groups}, and enough source rows."

@@ -77,6 +77,38 @@ name_targets <- function(targets) {
   stats::setNames(lapply(targets, identity), names)
 }
 
+#' Targets that were split by a column are not adjusted for it, as the subgroups of `by` are
+#' @param targets Result of [list_targets()].
+#' @param unused Character vector; the source's columns that the model does not read.
+#' @param design Result of [new_design()] for the source.
+#' @noRd
+warn_if_split_is_unused <- function(targets, unused, design) {
+  if (length(targets) < 2L || !all(vapply(targets, is.data.frame, NA))) {
+    return(invisible())
+  }
+  splits <- function(name) {
+    values <- lapply(targets, function(one) {
+      x <- one[[name]]
+      if (is.atomic(x) && is.null(dim(x)) && length(x) && !anyNA(x) && all(x == x[1L])) x[1L]
+    })
+    labels <- unlist(lapply(values, as.character))
+    length(labels) == length(targets) &&
+      !anyDuplicated(labels) &&
+      sum(labels %in% as.character(unique(design$data[[name]]))) > 1L
+  }
+  name <- Find(splits, intersect(unused, names(targets[[1L]])))
+  if (!is.null(name)) {
+    warn_rectify(
+      "split",
+      c(
+        "Each target has its own {.var {name}}, which the source has too but the formula lacks.",
+        i = "The estimates assume that it does not bear on the outcome. To allow for it, add it \\
+             to the formula, or pass one target with {.code by = ~{name}}."
+      )
+    )
+  }
+}
+
 #' Estimate on each target in turn
 #' @param targets Result of [list_targets()].
 #' @param estimate Function of one target, as the user passed it.

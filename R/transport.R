@@ -72,11 +72,14 @@
 #' @section Warnings:
 #' * `rectify_warning_overlap`: the interval for a whole target is in doubt. More than a fifth of
 #'   its variance is an allowance for bias; or either sample's effective size is below both 30 and a
-#'   tenth of its rows; or the target has values that the source lacks altogether, or a quarter more
-#'   of it has values that are rare there. For `"ipsw"` and for fits saved by rectify 0.1.0, the
+#'   tenth of its rows; or the target has values that the source lacks altogether, or the share of
+#'   rows with values that are rare in the source is over 25 points higher in the target.
+#'   For `"ipsw"` and for fits saved by rectify 0.1.0, the
 #'   limits are 200 rows and about 5%. [summary()][transport-methods] has the details.
 #' * `rectify_warning_unaudited`: `by` asks for subgroups that the fit has no term for, because the
 #'   variable was neither a group nor a categorical feature, or has too few rows at that level.
+#' * `rectify_warning_split`: several targets differ in a column that the source has and the formula
+#'   lacks.
 #' * `rectify_warning_lacking`: `"ipsw"` found fewer than two source rows in a subgroup.
 #' * `rectify_warning_misfit`: under `"label_shift"`, no shares explain the target's predictions
 #'   (p < 0.001), so the error rates differ. The intervals widen, but may still miss, and most
@@ -103,7 +106,9 @@
 #'   Partitions are read once, and do not suit `"ipsw"` or `"doubly_robust"`.
 #' @param by Subgroups. `~ sex + race` or `c("sex", "race")` (or a bare `sex`) adds a row for each
 #'   level of each, and `~ sex:race` for each intersection. Text that differs only in case or
-#'   padding is joined, and missing values form a subgroup of their own.
+#'   padding is joined, and missing values form a subgroup of their own. With a formula, the
+#'   estimates are adjusted for these variables if the source has them, which a list of targets does
+#'   not do: for regions, write `by = ~region`.
 #' @param target_weights,source_weights Sampling weights, as `~w`, `"w"` or `w`. Their scale does
 #'   not matter, and rows of weight zero are left out. `target_weights` applies to each target that
 #'   is not a design or a table.
@@ -265,6 +270,7 @@ transport.formula <- function(
       horizon = horizon
     )
 
+    warn_if_split_is_unused(targets, setdiff(names(design$data), fit_inputs(sample)), design)
     if (method == "ipsw") {
       predictor <- describe_outcome(sample$blueprint$outcome, method)
       if (!is.null(q)) {

@@ -12,24 +12,28 @@ with_scored_votes <- function(spec, options) {
   pairs <- evaluate(term, spec$data)
   sides <- as.list(match.call(versus, term$expr))[c("a", "b")]
   columns <- vapply(sides, expression_name, "", USE.NAMES = FALSE)
-  scored <- function(given, inputs = union(given$inputs, term$inputs)) {
+  scored <- function(given, may_abstain) {
     votes <- evaluate(given, spec$data)
     if (NCOL(votes) > 1L || !names_winners(class_values(votes, given$name), pairs, columns)) {
       return(given)
     }
-    # Inside the expression, a vote that names no winner would be reported as a failed call.
-    score_votes(votes, pairs, columns, given$name)
+    report_abstentions(score_votes(votes, pairs, columns, given$name, may_abstain), given$name)
+    # Value labels do not reach a call, so it looks them up.
+    codes <- value_labels(as_values(votes))
+    if (length(codes) && is.null(cast_numbers(names(codes)))) {
+      given$expr <- call("[", names(codes), call("match", given$expr, unname(codes)))
+    }
     pairs_call <- as.call(c(quote(.new_pairs), unname(sides)))
-    given$expr <- call(".score_votes", given$expr, pairs_call, columns, given$name)
+    given$expr <- call(".score_votes", given$expr, pairs_call, columns, given$name, may_abstain)
     given$scope[names(term$scope)] <- term$scope
     # Saved fits call these two by name, so they can't be renamed.
     given$scope$.score_votes <- package_function("score_votes", "rectify")
     given$scope$.new_pairs <- package_function("new_pairs", "rectify")
-    replace(given, "inputs", list(inputs))
+    replace(given, "inputs", list(union(given$inputs, term$inputs)))
   }
   # The outcome's inputs are the columns that only labeled rows have.
-  spec$outcome <- scored(spec$outcome, spec$outcome$inputs)
-  spec$predictions <- lapply(spec$predictions, scored)
+  spec$outcome <- replace(scored(spec$outcome, FALSE), "inputs", list(spec$outcome$inputs))
+  spec$predictions <- lapply(spec$predictions, scored, TRUE)
   spec
 }
 
@@ -38,7 +42,7 @@ with_scored_votes <- function(spec, options) {
 #' @noRd
 names_winners <- function(votes, pairs, columns) {
   numbers <- cast_numbers(votes)
-  if (is.null(numbers)) {
+  if (is.null(numbers) || is.factor(votes) && is.null(cast_numbers(levels(votes)))) {
     return(is.factor(votes) && !all(is.na(match_classes(levels(votes), c(columns, levels(pairs))))))
   }
   # Numbers name winners if all do, but for any one code for a tie.
@@ -54,9 +58,10 @@ names_winners <- function(votes, pairs, columns) {
 #' @param pairs Result of [new_pairs()].
 #' @param columns Character vector; the names of the two sides' columns.
 #' @param name String; that of `votes`.
-#' @return A numeric vector.
+#' @param may_abstain Logical; does a vote that names no winner count as a tie?
+#' @return A numeric vector, with any such votes as the attribute `abstentions`.
 #' @noRd
-score_votes <- function(votes, pairs, columns, name) {
+score_votes <- function(votes, pairs, columns, name, may_abstain) {
   votes <- as_category(as_values(votes))
   contestant <- match_classes(levels(votes), levels(pairs))[votes]
   side <- match_classes(levels(votes), columns)[votes]
@@ -67,7 +72,8 @@ score_votes <- function(votes, pairs, columns, name) {
     is.na(contestant)
   is_known <- !is.na(votes) & !is.na(pairs[, 1L] + pairs[, 2L])
   is_ambiguous <- first & second & pairs[, 1L] != pairs[, 2L]
-  unread <- which(is_known & (is_ambiguous | !(first | second | is_tie)))
+  abstains <- is_known & !(first | second | is_tie)
+  unread <- which(is_known & is_ambiguous | abstains & !may_abstain)
   if (length(unread)) {
     row <- unread[1L]
     abort_rectify(
@@ -83,5 +89,20 @@ score_votes <- function(votes, pairs, columns, name) {
     )
   }
   # A row that lacks a contestant keeps its label, so that it is reported for what it lacks.
-  replace((1 + first - second) / 2, is.na(votes), NA)
+  scores <- replace((1 + first - second) / 2, is.na(votes), NA)
+  `attr<-`(scores, "abstentions", if (any(abstains)) votes[abstains])
+}
+
+#' @param scores Result of [score_votes()].
+#' @inheritParams score_votes
+#' @noRd
+report_abstentions <- function(scores, name) {
+  votes <- attr(scores, "abstentions")
+  if (length(votes)) {
+    sentence <- cli::format_inline(
+      "{.var {name}} names no winner in {length(votes)} row{?s}, counted as {?a tie/ties}: ",
+      "{.val {first_few(observed_classes(votes))}}."
+    )
+    rlang::inform(sentence, class = "rectify_message_abstained")
+  }
 }

@@ -7,7 +7,8 @@
 #'
 #' The outcome, like a judge's prediction, is 1 when `a` wins, 0 when `b` wins and 0.5 for a tie.
 #' In [ipd()] either may instead name the winner or the winner's column, as `"model_a"` does in
-#' `versus(model_a, model_b)`. A tie is then any text whose first word is `"tie"`.
+#' `versus(model_a, model_b)`. A tie is then any text whose first word is `"tie"`. Any other verdict
+#' of a judge, such as `"error"`, counts as a tie, with a message; in the outcome it is refused.
 #'
 #' The intercept is the advantage of the first position, and `0 +` drops it. Each coefficient is a
 #' strength less that of the first level, the baseline.

@@ -157,7 +157,8 @@ Other columns often say when a prediction is wrong: the model's stated confidenc
 a text, its length or its embedding. Name them in \code{auxiliary}, and the default method learns from
 the labels how far to trust each term. A useless term costs next to nothing. Pass an embedding as
 one matrix column. Missing values are allowed, unless only the unlabeled rows have them. A
-number that in most rows lies beyond all its labeled values, such as a row number, is refused.
+numeric column is refused if most unlabeled rows fall outside its range in the labeled rows, as
+they may for a row number.
 
 A \code{learner} is trained on the labels to predict the outcome from the covariates, predictions and
 auxiliary columns. It is cross-fitted in five folds of rows or clusters, so that no label is
@@ -184,9 +185,10 @@ with a message. Effects do not imply clusters: pass \code{cluster = firm} or \co
 
 The method must be \code{"adaptive"}, \code{"dsl"}, \code{"classical"} or \code{"naive"}.
 Labels may be drawn level by level, such as 50 a year, if every level has some. With a predicted
-covariate, 20 labeled rows must share a level of the largest effect with another labeled row, and
-the other effects may have 2,000 levels in all. Survey designs, \code{\link[=partitions]{partitions()}}, \code{finite} and \code{by}
-can't be combined with fixed effects or with two-way clusters.
+covariate, at least 20 labels must come from firms with two or more labels (or from such levels
+of whichever effect has the most), and the other effects may have 2,000 levels in all. Survey
+designs, \code{\link[=partitions]{partitions()}}, \code{finite} and \code{by} can't be combined with fixed effects or with two-way
+clusters.
 }
 
 \section{A finite population}{

@@ -45,11 +45,11 @@ There is no likelihood, and most rows have no residual. So \code{logLik()}, \cod
 \section{Intervals and degrees of freedom}{
 
 \code{tidy()}, \code{coeftest()}, \code{coefci()} and \code{modelsummary()} repeat the fit's own intervals and
-p-values. The other tools form Wald intervals from \code{\link[=vcov]{vcov()}}, also for a quantile or a proportion.
-emmeans uses the smallest degrees of freedom of the coefficients involved, and car and
-\code{waldtest()} the smallest of all. marginaleffects uses normal quantiles unless you pass
-\code{df = df.residual(fit)}, which is wise with few labels. Its version 1.0.0 needs R 4.4, for any
-model.
+p-values, unless you give them another covariance matrix. The other tools form Wald intervals
+from \code{\link[=vcov]{vcov()}}, also for a quantile or a proportion. emmeans uses the smallest degrees of freedom
+of the coefficients involved, and car and \code{waldtest()} the smallest of all. marginaleffects uses
+normal quantiles unless you pass \code{df = df.residual(fit)}, which is wise with few labels. Its
+version 1.0.0 needs R 4.4, for any model.
 }
 
 \section{Averages over rows}{

@@ -60,10 +60,11 @@ visits. A cluster is never split between folds.}
 \item{...}{Not used; must be empty.}
 
 \item{horizon}{For an outcome written as \code{survival::Surv(time, status)}, the time by which an
-event counts. Scores and predictions are risks by then; see "Censored outcomes" in \code{\link[=mcboost]{mcboost()}}.}
+event counts, in the unit of the times. Scores and predictions are risks by then. The status
+is 0 and 1, logical, or a comparison such as \code{status == "Dead"}.}
 
-\item{na_action}{A string. \code{"na.fail"} refuses rows whose outcome, score, treatment or cluster is
-missing, and \code{"na.omit"} drops and reports them. Features may always be missing.}
+\item{na_action}{A string. \code{"na.fail"} refuses rows with a missing value, and \code{"na.omit"} drops
+and reports them. Features and groups may always be missing.}
 
 \item{max_iter}{The most rounds. The default is 500 under link updates, 100 under the published
 ones, and 5 with \code{sampling = "split"}.}

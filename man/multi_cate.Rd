@@ -83,10 +83,11 @@ or called the other's negation, as \code{"unexposed"} is; or else the second lev
 being in the treated arm. By default the chances are estimated from the features.}
 
 \item{horizon}{For an outcome written as \code{survival::Surv(time, status)}, the time by which an
-event counts. Scores and predictions are risks by then; see "Censored outcomes" in \code{\link[=mcboost]{mcboost()}}.}
+event counts, in the unit of the times. Scores and predictions are risks by then. The status
+is 0 and 1, logical, or a comparison such as \code{status == "Dead"}.}
 
-\item{na_action}{A string. \code{"na.fail"} refuses rows whose outcome, score, treatment or cluster is
-missing, and \code{"na.omit"} drops and reports them. Features may always be missing.}
+\item{na_action}{A string. \code{"na.fail"} refuses rows with a missing value, and \code{"na.omit"} drops
+and reports them. Features and groups may always be missing.}
 }
 \value{
 \code{multi_cate()} returns an object of class \code{rectify_multi_cate}; see

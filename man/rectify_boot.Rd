@@ -26,7 +26,14 @@
 
 \method{confint}{rectify_boot}(object, parm = NULL, level = NULL, ..., anytime = FALSE)
 
-\method{tidy}{rectify_boot}(x, conf.int = TRUE, conf.level = NULL, exponentiate = FALSE, ...)
+\method{tidy}{rectify_boot}(
+  x,
+  conf.int = TRUE,
+  conf.level = NULL,
+  exponentiate = FALSE,
+  ...,
+  vcov = NULL
+)
 }
 \arguments{
 \item{...}{Unused.}

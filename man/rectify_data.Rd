@@ -38,12 +38,12 @@ accents of Latin-1, and otherwise by code point. A factor keeps its own order.
 \section{Outcomes}{
 
 Of two classes the second is modelled, as in \code{\link[=glm]{glm()}}, and the print-out names it. \code{0} and \code{FALSE}
-always come first. A rare class that begins a commoner one, or lacks or adds one letter, such as
-\code{"Y"} among \code{"Yes"}, gets a warning.
+always come first. A likely typo, such as a few \code{"Y"} among many \code{"Yes"}, gets a warning.
 
 Up to 12 whole numbers between -20 and 20, other than 0 and 1, could be classes or amounts. Write
-\code{factor(y)} or \code{as.numeric(y)} to say which, or name the \code{model} of \code{\link[=ipd]{ipd()}}. Counts, which start
-at 0 and pass 2, are amounts; \code{\link[=ipd]{ipd()}} still asks whether their model is least squares or Poisson.
+\code{factor(y)} or \code{as.numeric(y)} to say which, or name the \code{model} of \code{\link[=ipd]{ipd()}}. Whole numbers
+that start at 0 and go above 2 are read as counts, but \code{\link[=ipd]{ipd()}} still needs to be told whether
+their model is \code{"ols"} or \code{"poisson"}.
 }
 
 \section{Predictions}{

@@ -16,7 +16,14 @@
 
 \method{confint}{rectify_ipd}(object, parm = NULL, level = NULL, ..., anytime = FALSE)
 
-\method{tidy}{rectify_ipd}(x, conf.int = TRUE, conf.level = NULL, exponentiate = FALSE, ...)
+\method{tidy}{rectify_ipd}(
+  x,
+  conf.int = TRUE,
+  conf.level = NULL,
+  exponentiate = FALSE,
+  ...,
+  vcov = NULL
+)
 
 \method{nobs}{rectify_ipd}(object, ...)
 

@@ -53,7 +53,9 @@ Partitions are read once, and do not suit \code{"ipsw"} or \code{"doubly_robust"
 
 \item{by}{Subgroups. \code{~ sex + race} or \code{c("sex", "race")} (or a bare \code{sex}) adds a row for each
 level of each, and \code{~ sex:race} for each intersection. Text that differs only in case or
-padding is joined, and missing values form a subgroup of their own.}
+padding is joined, and missing values form a subgroup of their own. With a formula, the
+estimates are adjusted for these variables if the source has them, which a list of targets does
+not do: for regions, write \code{by = ~region}.}
 
 \item{target_weights, source_weights}{Sampling weights, as \code{~w}, \code{"w"} or \code{w}. Their scale does
 not matter, and rows of weight zero are left out. \code{target_weights} applies to each target that
@@ -87,10 +89,11 @@ that the source has.}
 \item{q}{Probabilities, for quantiles of a numeric outcome in place of its mean.}
 
 \item{horizon}{For an outcome written as \code{survival::Surv(time, status)}, the time by which an
-event counts. Scores and predictions are risks by then; see "Censored outcomes" in \code{\link[=mcboost]{mcboost()}}.}
+event counts, in the unit of the times. Scores and predictions are risks by then. The status
+is 0 and 1, logical, or a comparison such as \code{status == "Dead"}.}
 
-\item{na_action}{A string. \code{"na.fail"} refuses rows whose outcome, score, treatment or cluster is
-missing, and \code{"na.omit"} drops and reports them. Features may always be missing.}
+\item{na_action}{A string. \code{"na.fail"} refuses rows with a missing value, and \code{"na.omit"} drops
+and reports them. Features and groups may always be missing.}
 }
 \value{
 A data frame of class \code{rectify_transport} with the columns \code{target}, \code{variable}, \code{level},
@@ -186,11 +189,14 @@ be the same in both populations, and the propensity model must be right.
 \itemize{
 \item \code{rectify_warning_overlap}: the interval for a whole target is in doubt. More than a fifth of
 its variance is an allowance for bias; or either sample's effective size is below both 30 and a
-tenth of its rows; or the target has values that the source lacks altogether, or a quarter more
-of it has values that are rare there. For \code{"ipsw"} and for fits saved by rectify 0.1.0, the
+tenth of its rows; or the target has values that the source lacks altogether, or the share of
+rows with values that are rare in the source is over 25 points higher in the target.
+For \code{"ipsw"} and for fits saved by rectify 0.1.0, the
 limits are 200 rows and about 5\%. \link[=transport-methods]{summary()} has the details.
 \item \code{rectify_warning_unaudited}: \code{by} asks for subgroups that the fit has no term for, because the
 variable was neither a group nor a categorical feature, or has too few rows at that level.
+\item \code{rectify_warning_split}: several targets differ in a column that the source has and the formula
+lacks.
 \item \code{rectify_warning_lacking}: \code{"ipsw"} found fewer than two source rows in a subgroup.
 \item \code{rectify_warning_misfit}: under \code{"label_shift"}, no shares explain the target's predictions
 (p < 0.001), so the error rates differ. The intervals widen, but may still miss, and most

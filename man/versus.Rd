@@ -25,7 +25,8 @@ model. \code{\link[=ranks]{ranks()}} turns the fit into a leaderboard.
 \details{
 The outcome, like a judge's prediction, is 1 when \code{a} wins, 0 when \code{b} wins and 0.5 for a tie.
 In \code{\link[=ipd]{ipd()}} either may instead name the winner or the winner's column, as \code{"model_a"} does in
-\code{versus(model_a, model_b)}. A tie is then any text whose first word is \code{"tie"}.
+\code{versus(model_a, model_b)}. A tie is then any text whose first word is \code{"tie"}. Any other verdict
+of a judge, such as \code{"error"}, counts as a tie, with a message; in the outcome it is refused.
 
 The intercept is the advantage of the first position, and \verb{0 +} drops it. Each coefficient is a
 strength less that of the first level, the baseline.

@@ -185,3 +185,21 @@ test_that("a horizon before every event is refused, with the range of the times"
   refused(transport(formula, d, d, horizon = 5))
   refused(multi_cate(formula, d, treatment = ~arm, horizon = 5))
 })
+
+test_that("a status or a horizon that was likely mistaken does not pass in silence", {
+  skip_if_not_installed("survival")
+  set.seed(1)
+  d <- data.frame(age = rnorm(1500), years = rexp(1500, 0.2), dead = rbinom(1500, 1, 0.7))
+  d$risk <- plogis(d$age)
+  audit <- function(d, horizon = 5) {
+    audit_calibration(survival::Surv(years, dead) - risk ~ age, d, horizon = horizon, top = 0)
+  }
+  expect_output(print(audit(d)), paste(sum(d$dead & d$years <= 5), "events and"))
+  expect_equal(audit(transform(d, dead = dead + 1)), audit(d))
+  expect_error(audit(transform(d, dead = dead * rep(1:2, 750))), "competing risks")
+  coded <- d
+  coded$dead <- structure(2 - d$dead, labels = c(Dead = 1, Alive = 2), class = "haven_labelled")
+  expect_error(audit(coded), "dead == 1", class = "rectify_error_outcome")
+  expect_warning(audit(d, horizon = 0.02), "same unit", class = "rectify_warning_horizon")
+  expect_error(audit(transform(d, risk = age), 3), "years = 3")
+})

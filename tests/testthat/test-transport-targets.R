@@ -120,3 +120,13 @@ test_that("a census's cells, taken for a sample, are pointed to `finite`", {
   expect_no_match(shown(target_weights = count, finite = TRUE), "finite = TRUE")
   expect_error(shown(weights = count), "target_weights", class = "rectify_error_argument")
 })
+
+test_that("targets split by a column that the formula lacks get a warning, and can be ranked", {
+  set.seed(1)
+  d <- data.frame(x = rnorm(900), region = c("north", "south", "west"))
+  d$y <- d$x + match(d$region, c("west", "north", "south")) + rnorm(900)
+  targets <- split(d, d$region)
+  expect_warning(transport(y ~ x, d, targets), "by = ~region", class = "rectify_warning_split")
+  result <- expect_silent(transport(y ~ x + region, d, targets))
+  expect_identical(ranks(result)$level, c("south", "north", "west"))
+})

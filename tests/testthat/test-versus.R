@@ -104,5 +104,19 @@ test_that("votes may name the winner or its column", {
   expect_equal(coef(fit(named)), coef(fit(numbered)))
   votes$human[1] <- setdiff(names(ids), c(d$a[1], d$b[1]))[1]
   expect_error(fit(votes), "who won in 1 row", class = "rectify_error_outcome")
-  expect_error(score_votes("a", new_pairs("b", "a"), c("a", "b"), "y"), "Rename the column")
+  expect_error(score_votes("a", new_pairs("b", "a"), c("a", "b"), "y", TRUE), "Rename the column")
+})
+
+test_that("votes may have value labels, and a judge may fail to give one", {
+  set.seed(1)
+  d <- data.frame(a = sample(letters[1:3], 600, TRUE), b = sample(letters[4:5], 600, TRUE))
+  names(d) <- c("left", "right")
+  wins <- runif(600) < 0.5
+  d$y <- replace(as.double(wins), -(1:200), NA)
+  d$f <- replace(as.double(xor(wins, runif(600) < 0.2)), c(7, 600), 0.5)
+  expected <- coef(ipd(y - f ~ 0 + versus(left, right), d))
+  d$y <- structure(2 - d$y, labels = c(left = 1, right = 2), class = "haven_labelled")
+  d$f <- c("right", "error", "left")[1 + 2 * d$f]
+  expect_message(fit <- ipd(y - f ~ 0 + versus(left, right), d), "2 rows.*error")
+  expect_equal(coef(fit), expected)
 })
