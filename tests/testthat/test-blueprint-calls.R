@@ -40,8 +40,17 @@ test_that("a forest is refused data that lacks some of the levels it was grown o
   skip_if_not_installed("ranger")
   d <- calls_data()
   forest <- ranger::ranger(truth ~ x + g, d, num.trees = 20, num.threads = 1)
-  skip_if(length(forest$forest$covariate.levels$g) > 0)
   part <- d[d$g != "a", ]
+  # Recent versions of ranger record the levels, and then nothing need be refused.
+  if (length(forest$forest$covariate.levels$g)) {
+    fit <- mcboost(truth ~ x, part, init = forest, max_iter = 0)
+    expect_equal(
+      predict(fit, d),
+      predict(forest, d, num.threads = 1)$predictions,
+      ignore_attr = TRUE
+    )
+    forest$forest$covariate.levels <- NULL
+  }
   expect_error(mcboost(truth ~ x, part, init = forest), "levels", class = "rectify_error_type")
   part$g <- factor(part$g, c("a", "b", "c"))
   fit <- mcboost(truth ~ x, part, init = forest, max_iter = 0)

@@ -114,9 +114,13 @@ test_that("averaged splines and trees predict the sum of their terms", {
       term <- as.list(step$terms[, j])
       names(term) <- c("parent", "feature", "shape", "lower", "upper", "center", "scale")
       x <- features[, term$feature + 1]
-      inside <- !is.na(x) & x > term$lower & x <= term$upper
-      ramp <- ifelse(is.na(x), 0, pmin(pmax(x, term$lower), term$upper) - term$center) * term$scale
-      basis[, j] <- basis[, term$parent + 1] * switch(term$shape + 1, ramp, inside, !inside)
+      shaped <- if (term$shape == 0) {
+        replace(pmin(pmax(x, term$lower), term$upper) - term$center, is.na(x), 0) * term$scale
+      } else {
+        inside <- !is.na(x) & x > term$lower & x <= term$upper
+        switch(term$shape, inside, !inside)
+      }
+      basis[, j] <- basis[, term$parent + 1] * shaped
     }
     current <- current - step$size * drop(basis %*% step$values)
   }
