@@ -46,3 +46,18 @@ matching_part <- function(now, then) {
 try_saved <- function(use, saved) {
   plain_data(suppressMessages(suppressWarnings(eval(use, saved, environment()))))
 }
+
+# A fit with some calls on it and their results.
+keep <- function(fit, uses, needs = NULL, ...) {
+  saved <- list(fit = fit, uses = uses, needs = needs, ...)
+  saved$results <- lapply(uses, try_saved, saved)
+  saved
+}
+
+any_result <- alist(
+  print = printed_numbers(fit),
+  summary = printed_numbers(summary(fit)),
+  tidy = tidy(fit),
+  glance = glance(fit),
+  plot = plotted_numbers(plot(fit))
+)
