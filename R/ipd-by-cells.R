@@ -4,7 +4,8 @@
 #' The function through which C takes its proxy to every row
 #' @inheritParams fit_ipd
 #' @inheritParams check_unlabeled
-#' @param found Environment, which gets the subgroups' `tables` and the `pieces` that were joined.
+#' @param found Environment, which gets the subgroups' `tables`, each variable's `levels`, and the
+#'   `pieces` that were joined.
 #' @noRd
 cell_gatherer <- function(spec, options, problem, found) {
   wants <- list(
@@ -29,6 +30,7 @@ cell_gatherer <- function(spec, options, problem, found) {
     found$pieces <- c(list(labeled), unlabeled)
     rows <- join_cells(found$pieces, spec$by, native)
     found$tables <- rows$terms
+    found$levels <- rows$levels
     c(rows, list(sampled_shares = sampled_shares(spec, options, problem$labeled$rows)))
   }
 }
@@ -155,6 +157,7 @@ join_cells <- function(pieces, by, native) {
     cells = do.call(cbind, part("cells")),
     basis = do.call(cbind, part("basis")),
     design_groups = design_groups,
+    levels = lapply(groupings, `[[`, "values"),
     crossings = list(codes = finest$codes, count = length(finest$first)),
     terms = lapply(subgroup_tables(by, groupings, sum(counts)), function(table) {
       replace(table, c("codes", "basis_codes"), list(table$codes[crossing], table$codes))

@@ -25,7 +25,8 @@
 #' Each group and stratum may have its own share of labels, and for the default method the chance of
 #' a label may also rise or fall with the prediction. The labeled rows are weighted to match. For
 #' any other scheme give `label_prob`. The overall estimate assumes that the predictions are as
-#' biased in groups with no label as in the others.
+#' biased in groups with no label as in the others. If those hold more rows than chance would leave,
+#' there is a warning, and the interval of an overall mean or share is widened.
 #'
 #' @section Comparing groups:
 #' `vcov()` is the joint covariance of up to 6,000 estimates. With more than 200 it is computed on
@@ -34,6 +35,8 @@
 #' `hypotheses()` tests any function of the estimates, as in ``"`outlet: A` - `outlet: B` = 0"``,
 #' or `"b2 - b3 = 0"` by the rows of `tidy()`. To show that a particular group differs, use direct
 #' estimates. Tools for regressions, such as emmeans, are refused.
+#'
+#' To test a trend, regress on time instead: `ipd(y - f ~ month_number, data)`.
 #'
 #' @param x,object A fit from [ipd()] with `by`.
 #' @param digits A whole number of significant digits.
@@ -178,7 +181,6 @@ print_by <- function(fit, most, digits) {
   )
   estimand <- describe_estimand(fit)
   if (is_halved) {
-    rownames(table) <- estimate_names(fit$by_group[shown, c("variable", "level")])
     estimand <- paste("Share of", describe_event(fit$outcome))
   }
   heading <- c(
@@ -217,7 +219,10 @@ describe_group_intervals <- function(fit) {
     },
     if (unlabeled > 0) {
       outcome <- if (fit$shrink) "predicted from the others" else "left as NA"
-      sprintf("Groups with no label, %s: %s", outcome, format_count(unlabeled))
+      c(
+        sprintf("Groups with no label, %s: %s", outcome, format_count(unlabeled)),
+        "The overall estimate assumes that the predictions err in those as in the others."
+      )
     },
     if (fit$method != "classical" && !is.na(ratio)) {
       sprintf("Width against each group's labels alone: %.0f%%", 100 * ratio)

@@ -2,8 +2,8 @@
 #'
 #' Draws each group's estimate and interval, with its uncorrected prediction beside it, and a dotted
 #' line at the overall estimate. Groups are sorted by their estimates, unless they are numbers, an
-#' ordered factor, dates, or months as text (`"2024-03"`, `"March"`, `"Mar 2024"`). Each term of
-#' `by` and each class gets a panel.
+#' ordered factor, dates, or months as text (`"2024-03"`, `"March"`, `"Mar 2024"`, `"Mar-24"`). Each
+#' term of `by` and each class gets a panel.
 #'
 #' Dates and months run from left to right, and so do over 60 groups in a term, of which only some
 #' are named.
@@ -37,9 +37,19 @@ plot.rectify_ipd_by <- function(x, variable = NULL, class = NULL, ...) {
   title <- interval_title(if (fit$shrink) "Shrunk estimate" else "Estimate", 1 - fit$options$alpha)
   group_plot(table, overall, title) +
     ggplot2::labs(
-      subtitle = describe_estimand(fit),
+      subtitle = describe_drawn(fit, levels(table$class)),
       caption = if (fit$shrink) "The intervals hold their level on average over the groups."
     )
+}
+
+#' @inheritParams solve_by_again
+#' @param classes Character vector of the classes that are drawn.
+#' @noRd
+describe_drawn <- function(fit, classes) {
+  if (length(classes) > 1L || !nzchar(classes)) {
+    return(describe_estimand(fit))
+  }
+  paste("Share of", fit$outcome$name, "=", double_quote(classes))
 }
 
 #' A factor with the chosen levels, and `NA` for the others
@@ -90,7 +100,7 @@ order_groups <- function(table, fit) {
 #' @param levels Character vector.
 #' @noRd
 sortable_months <- function(levels) {
-  name <- tolower(sub("[ -]\\d{4}$", "", levels))
+  name <- tolower(sub("[ -](\\d{2}){1,2}$", "", levels))
   month <- (match(name, tolower(c(month.name, month.abb))) - 1L) %% 12L
   keys <- sprintf("%s-%02d", gsub("\\D", "", levels), month)
   keys[is.na(month)] <- NA

@@ -27,6 +27,15 @@ by_options <- function(options, spec, shrink) {
     return(options)
   }
   check_not_crossed(spec, "`by`")
+  if (length(versus_among(spec$variables))) {
+    abort_rectify(
+      "option",
+      c(
+        "{.arg by} can't be used with {.fn versus}.",
+        i = "For strengths within each group, fit that group's rows alone."
+      )
+    )
+  }
   options$model <- options$model %||% "mean"
   traits <- models[[options$model]]
   if (traits$has_covariates) {
@@ -62,7 +71,7 @@ has_by <- function(options) {
 
 #' @inheritParams cell_gatherer
 #' @param most_joint Integer; with more estimates, the joint covariance is left out.
-#' @return The list from `ffi_ipd_groups`, with the subgroups' `labels`.
+#' @return The list from `ffi_ipd_groups`, with the subgroups' `labels` and each variable's `levels`.
 #' @noRd
 solve_by <- function(spec, options, problem, most_joint) {
   settings <- c(native_options(problem, options), shrink = options$shrink, most_joint = most_joint)
@@ -89,7 +98,8 @@ solve_by_once <- function(spec, options, problem, settings) {
   outputs <- length(problem$terms)
   labels <- lapply(subgroup_labels(found$tables), rep, each = outputs)
   labels$class <- if (!problem$outcome$is_numeric) rep_len(problem$terms, length(labels$level))
-  c(result, list(labels = labels, first = unlist(lapply(found$pieces, `[[`, "first"))))
+  first <- unlist(lapply(found$pieces, `[[`, "first"))
+  c(result, list(labels = labels, levels = found$levels, first = first))
 }
 
 #' Replicate weights name no clusters, so they give each variance a design effect instead
@@ -133,6 +143,7 @@ fit_ipd_by <- function(spec, options, problem) {
   if (options$shrink) {
     check_can_shrink(labels, estimates$labeled)
   }
+  warn_about_groups(result, spec, options)
   terms <- estimate_names(labels)
   named <- function(x) `names<-`(x, terms)
   estimates$share <- estimates$weight / estimates$weight[1L]
@@ -177,6 +188,31 @@ fit_ipd_by <- function(spec, options, problem) {
   fit$ci <- interval_ends(by_estimates(fit))
   report_omitted(fit$omitted)
   `class<-`(fit, c("rectify_ipd_by", "rectify_ipd"))
+}
+
+#' @param result Result of [solve_by()].
+#' @inheritParams fit_ipd
+#' @noRd
+warn_about_groups <- function(result, spec, options) {
+  for (name in names(Filter(is.factor, result$levels))) {
+    learn_levels(result$levels[[name]], seq_along(result$levels[[name]]), name)
+  }
+  terms <- names(spec$by$terms)[result$excess_unlabeled > 0]
+  if (length(terms)) {
+    is_widened <- options$small_sample && !models[[options$model]]$is_quantile
+    warn_rectify(
+      "imbalance",
+      c(
+        "More rows are in groups of {.var {terms}} with no label than random labelling would leave.",
+        i = "The overall estimate assumes that the predictions err there as they do elsewhere.",
+        i = if (is_widened) {
+          "Its interval is widened by how much the labeled groups differ in that."
+        },
+        i = "Label some of those rows. If whole groups were drawn at random, pass them as \\
+             {.arg cluster}."
+      )
+    )
+  }
 }
 
 #' @param labels List of each estimate's `variable` and `level`.

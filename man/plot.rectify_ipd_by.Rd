@@ -21,8 +21,8 @@ A ggplot.
 \description{
 Draws each group's estimate and interval, with its uncorrected prediction beside it, and a dotted
 line at the overall estimate. Groups are sorted by their estimates, unless they are numbers, an
-ordered factor, dates, or months as text (\code{"2024-03"}, \code{"March"}, \code{"Mar 2024"}). Each term of
-\code{by} and each class gets a panel.
+ordered factor, dates, or months as text (\code{"2024-03"}, \code{"March"}, \code{"Mar 2024"}, \code{"Mar-24"}). Each
+term of \code{by} and each class gets a panel.
 }
 \details{
 Dates and months run from left to right, and so do over 60 groups in a term, of which only some

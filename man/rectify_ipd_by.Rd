@@ -72,7 +72,8 @@ close and none passes.
 Each group and stratum may have its own share of labels, and for the default method the chance of
 a label may also rise or fall with the prediction. The labeled rows are weighted to match. For
 any other scheme give \code{label_prob}. The overall estimate assumes that the predictions are as
-biased in groups with no label as in the others.
+biased in groups with no label as in the others. If those hold more rows than chance would leave,
+there is a warning, and the interval of an overall mean or share is widened.
 }
 
 \section{Comparing groups}{
@@ -83,6 +84,8 @@ estimates. In marginaleffects, \code{avg_comparisons(fit)} compares each group w
 \code{hypotheses()} tests any function of the estimates, as in \code{"`outlet: A` - `outlet: B` = 0"},
 or \code{"b2 - b3 = 0"} by the rows of \code{tidy()}. To show that a particular group differs, use direct
 estimates. Tools for regressions, such as emmeans, are refused.
+
+To test a trend, regress on time instead: \code{ipd(y - f ~ month_number, data)}.
 }
 
 \examples{

@@ -127,9 +127,12 @@ SEXP ffi_ipd_groups(SEXP data, SEXP options, SEXP gather, SEXP runtime) {
   SEXP call = PROTECT(Rf_lang2(gather, PROTECT(request_to_r(request))));
   const grouped_rows rows = grouped_rows_from_r(&p, PROTECT(Rf_eval(call, R_BaseEnv)), options);
   const group_fit fit = estimate_groups(&p, chosen, &request, &rows);
-  SEXP out =
-      PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"estimates", "covariance", "influence", ""}));
+  SEXP out = PROTECT(Rf_mkNamed(
+      VECSXP, (const char *[]){"estimates", "covariance", "influence", "excess_unlabeled", ""}));
   set_field(out, "estimates", estimates_to_r(fit.terms, rows.terms));
+  double *excess = new_doubles(&ctx, (size_t)rows.terms);
+  for (int t = 0; t < rows.terms; t++) excess[t] = fit.terms[t].excess_unlabeled;
+  set_field(out, "excess_unlabeled", doubles_to_r(excess, rows.terms));
   if (Rf_length(VECTOR_ELT(list_field(out, "estimates"), 0)) <= count_field(options, "most_joint"))
     set_field(out, "covariance",
               matrix_to_r(joint_covariance(&ctx, fit.records, fit.terms, rows.terms)));

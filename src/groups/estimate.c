@@ -7,7 +7,9 @@
 #include "groups/limits.h"
 #include "groups/quantiles.h"
 #include "groups/shrink.h"
+#include "groups/unlabeled.h"
 #include "groups/weights.h"
+#include "inference/units.h"
 #include "method/tuning.h"
 #include "recalibrate/blend.h"
 
@@ -92,6 +94,7 @@ group_fit estimate_groups(const problem *p, const method *m, const pass_request 
     for (int a = 0; a < estimate_count(term); a++)
       term->estimates[a].labels_alone_se = term->estimates[a].se;
     out.records[t] = estimate_term(p, &records, rule, rows->is_quantile, term);
+    measure_unlabeled_excess(&records, labeled_unit_count(p), term);
     if (!rows->shrinks) continue;
     shrink_groups(p, &records, mean_basis(ctx, rows->sums.basis, rows->of_basis[t], term),
                   out.terms->estimates, term);
@@ -100,5 +103,7 @@ group_fit estimate_groups(const problem *p, const method *m, const pass_request 
     else
       bound_shrunk_means(&records, term);
   }
+  if (rule.small_sample && !rows->is_quantile)
+    allow_for_unlabeled(&records, out.terms, rows->terms);
   return out;
 }

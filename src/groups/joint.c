@@ -108,7 +108,7 @@ static matrix output_correlation(const context *ctx, matrix outcome) {
 /* The part of an estimate's variance that is its influence's. */
 static double influence_variance(const group_term *term, int group, int k) {
   const group_estimate *e = estimates_of(term, group) + k;
-  if (!term->loadings) return e->se * e->se;
+  if (!term->loadings) return fmax(e->se * e->se - e->extrapolation_variance, 0);
   const double unknown = e->labeled > 0 ? 1 - e->labeled_share * e->sampled_share : 0;
   double shared = 0;
   for (int c = 0; c < term->loadings[k].columns; c++)

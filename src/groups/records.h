@@ -39,8 +39,9 @@ typedef struct {
   double least, most;                        /* the ends of a shrunk mean's scale */
   double labels_alone_se;
   double labelling_variance, sampling_variance; /* the two phases, before any shrinking */
-  double lambda;                                /* the weight on the proxy */
-  double own_weight;                            /* that on the group's own labels, when shrunk */
+  double extrapolation_variance; /* of the overall estimate, for groups with no label */
+  double lambda;                 /* the weight on the proxy */
+  double own_weight;             /* that on the group's own labels, when shrunk */
 
   double design_effect;  /* a factor on the variance that was found elsewhere */
   double proxy_mean;     /* over all rows */
@@ -64,6 +65,7 @@ typedef struct {
   group_estimate *estimates; /* the outputs of each group in turn */
   double *shares;            /* each labeled row's weight in its group's mean */
   matrix *loadings; /* if shrunk, for each output: groups by independent errors of the regression */
+  double excess_unlabeled; /* the share of all weight in groups with no label, beyond chance */
 } group_term;
 
 /* `codes` count from 1. Counts each group's rows, and takes its estimates to be missing. */

@@ -1,7 +1,7 @@
 # Six sites of unequal size, each with its own mean and its own bias. The last has no label.
 grouped_data <- function(labels = c(40, 30, 20, 20, 10, 0), seed = 1) {
   withr::local_seed(seed)
-  sizes <- c(300, 100, 200, 150, 250, 80)
+  sizes <- c(300, 100, 200, 150, 250, 40)
   site <- rep(seq_along(sizes), sizes)
   d <- data.frame(site = letters[site], sex = sample(c("f", "m"), length(site), TRUE))
   d$truth <- site / 3 + rnorm(length(site))
@@ -134,7 +134,7 @@ test_that("shrinking cuts the error of many small groups, and predicts those wit
     d$f <- 0.6 * d$seen + bias[d$g]
     d$y <- ifelse(rep(1:20, 240) <= 6 & d$g <= 200, d$seen + rnorm(4800), NA)
     lapply(c(direct = FALSE, shrunk = TRUE), function(shrink) {
-      cbind(tidy(ipd(y - f ~ 1, d, by = ~g, shrink = shrink))[-1, ], truth)
+      cbind(tidy(quietly(ipd(y - f ~ 1, d, by = ~g, shrink = shrink)))[-1, ], truth)
     })
   })
   direct <- do.call(rbind, lapply(runs, `[[`, "direct"))
@@ -190,7 +190,7 @@ test_that("groups are ranked and compared, past one with no label", {
 })
 
 test_that("a finite population leaves only the labelling's variance", {
-  d <- grouped_data(c(300, 50, 20, 20, 10, 0))
+  d <- grouped_data(c(300, 50, 20, 20, 10, 5))
   sample <- ipd(y - f ~ 1, d, by = ~site)
   for (shrink in c(FALSE, TRUE)) {
     fit <- ipd(y - f ~ 1, d, by = ~site, finite = TRUE, shrink = shrink)
@@ -306,4 +306,29 @@ test_that("a group with no label gets Student's prediction interval from few oth
   expected <- predict(lm(y ~ 1, means), data.frame(g = 6), interval = "prediction")[2:3]
   expect_equal(unname(fit$ci[7, ]), expected, tolerance = 0.1)
   expect_equal(diag(vcov(fit)), fit$se^2)
+})
+
+test_that("the overall interval allows for groups that lack labels by design", {
+  set.seed(3)
+  d <- data.frame(month = rep(1:12, each = 400), f = rnorm(4800))
+  bias <- rnorm(12, sd = 0.5)
+  d$truth <- d$f + bias[d$month] + rnorm(4800, sd = 0.2)
+  d$y <- ifelse(d$month <= 9 & rep(1:400, 12) <= 100, d$truth, NA)
+  expect_warning(fit <- ipd(y - f ~ 1, d, by = ~month), class = "rectify_warning_imbalance")
+  # A quarter of the rows have the bias of a tenth month, as predicted from nine.
+  expect_equal(fit$se[[1]], sd(bias[1:9]) * sqrt(1 + 1 / 9) / 4, tolerance = 0.15)
+  expect_equal(diag(vcov(fit)), fit$se^2)
+  expect_output(print(fit), "overall estimate assumes")
+
+  d$day <- rep(1:400, each = 12)
+  expect_warning(ipd(y - f ~ 1, d, by = ~day), class = "rectify_warning_imbalance")
+  d$y <- replace(d$truth, -sample(4800, 300), NA)
+  expect_no_warning(ipd(y - f ~ 1, d, by = ~day))
+})
+
+test_that("months sort by the calendar, and a factor's clashing levels are named", {
+  months <- c("Feb-24", "Dec-23", "Jan-24")
+  expect_identical(order(sortable_months(months)), c(2L, 3L, 1L))
+  d <- transform(grouped_data(), sex = ifelse(sex == "m" & unit < 12, "M", sex))
+  expect_warning(ipd(y - f ~ 1, d, by = ~ factor(sex)), class = "rectify_warning_case")
 })

@@ -26,7 +26,7 @@ test_that("a plan for shares by group foretells the fit, also for a group with n
   set.seed(2)
   d <- grouped_rows(12000, 1000)
   d$event[d$g == "a"] <- NA
-  pilot <- ipd(event - guess ~ 1, d, by = ~g)
+  pilot <- quietly(ipd(event - guess ~ 1, d, by = ~g))
   plan <- ipd_power(pilot, width = 0.08)
   study <- ipd(event - guess ~ 1, grouped_rows(plan$n[1] + plan$N[1], plan$n[1]), by = ~g)
   expect_equal(unname(study$ci[-1, 2] - study$ci[-1, 1]) / plan$width, rep(1, 3), tolerance = 0.1)
