@@ -39,6 +39,7 @@ knit_vignette <- function(name) {
 if (!nzchar(Sys.which("pngquant"))) {
   stop("Install pngquant, which makes the figures smaller.", call. = FALSE)
 }
+options(cli.progress_show_after = Inf)
 dir.create("inst/reproduce", showWarnings = FALSE, recursive = TRUE)
 setwd("vignettes")
 chosen <- commandArgs(trailingOnly = TRUE)
