@@ -106,6 +106,8 @@ static void recenter(const problem *p, const score_sums *sums, matrix shift, dou
   out->strata = folds ? new_matrix(p->ctx, p->input->strata, size) : out->groups;
   if (folds) fold_clusters(p, sums->groups, shift, scale, out);
   mirror_lower(out->spread);
+  const double squares = *sums->squared_weight, fourths = *sums->fourth_weight;
+  out->spread_df = isnormal(fourths) ? squares / fourths * squares : (double)INFINITY;
   out->has_spread = true;
 }
 

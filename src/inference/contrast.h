@@ -17,6 +17,7 @@ typedef struct {
   matrix strata;     /* a row for each stratum: the sum of u h over those */
   matrix groups;     /* a row for each cluster that is a unit: the sum of u h */
   matrix group_mass; /* likewise the sum of u */
+  double spread_df;  /* Satterthwaite's, for equally noisy rows; infinite with clusters */
   bool has_spread;
   bool is_mapped;      /* are those four of the rows' whole influence, with their weight applied? */
   matrix extrapolated; /* the part of `total` that no label can vouch for; zero unless guarded */

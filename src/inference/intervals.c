@@ -83,6 +83,19 @@ static double design_df(const problem *p, const output_fit *fit, matrix sensitiv
   return leverage_df(parts.rows, parts.values);
 }
 
+/* Satterthwaite's rule for the unlabeled rows' part of each variance, which may rest on a few heavy
+   rows. Lowers `df` to that. */
+static void limit_df_by_unlabeled(const problem *p, const solution *s, matrix rows,
+                                  const double *variances, double *df) {
+  if (s->weight.rows == 0 || p->population || s->unlabeled.spread_df >= most_df(p, s)) return;
+  const matrix effects = cross_product(p->ctx, rows, unlabeled_weight(p, s));
+  const double *parts = quadratic_forms(p->ctx, effects, s->unlabeled.spread);
+  for (int j = 0; j < rows.columns; j++) {
+    const double share = clamp(parts[j] / variances[j], 0, 1);
+    df[j] = fmin(df[j], s->unlabeled.spread_df / (share * share));
+  }
+}
+
 /* Neighbouring coefficients of one output, from `first`. Their rows of the bread are the columns of
    `rows`. */
 static void shape_batch(const problem *p, const solution *s, const corrected_scores *scores,
@@ -92,6 +105,7 @@ static void shape_batch(const problem *p, const solution *s, const corrected_sco
   const output_fit *fit = scores->fits + output;
   const matrix images = multiply(ctx, scores->meat, rows);
   const double *variances = row_dots(ctx, transpose(ctx, rows), transpose(ctx, images));
+  limit_df_by_unlabeled(p, s, rows, variances, out.df.values + first);
   const matrix influence = multiply(ctx, scores->units, scaled(ctx, -1, rows));
   const matrix sensitivity = outcome_sensitivity(p, fit, first % p->truth.x.columns, rows.columns);
   correct_for_population(p, sensitivity);

@@ -117,9 +117,8 @@ void add_unseen_meat(const problem *p, const output_fit *fits, const miss_model 
   /* What one class gains, the others lose evenly. */
   for (int k = 0; k < outputs; k++)
     for (int l = 0; l < outputs; l++)
-      matrix_add_scaled(
-          l == k ? 1 : -1.0 / (class_count(p) - 1), block,
-          row_range(column_range(least, k * covariates, covariates), l * covariates, covariates));
+      matrix_add_scaled(l == k ? 1 : -1.0 / (class_count(p) - 1), block,
+                        block_at(least, covariates, l, k));
   matrix_add_scaled(-1, seen, least);
   const matrix vectors =
       positive_root(ctx, sandwich(ctx, transpose(ctx, p->classical_whitener), least));

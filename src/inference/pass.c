@@ -27,6 +27,7 @@ static score_sums lay_out_scores(const pass_request *request, const frame *layou
   view.kept_rows = take(sums, length, 1, 1).values;
   view.weight = take(sums, length, 1, 1).values;
   view.squared_weight = take(sums, length, 1, 1).values;
+  view.fourth_weight = take(sums, length, 1, 1).values;
   view.score = take(sums, length, size, 1);
   view.hessian = take(sums, length, size, request->wants & WANT_HESSIAN ? size : 0);
   const bool bends = request->wants & WANT_HESSIAN && !request->predictor.model_family->is_linear;
@@ -160,7 +161,7 @@ static void add_extrapolated(matrix x, matrix residuals, const double *weights, 
   }
 }
 
-/* `scores` are weighted, and are overwritten. */
+/* Overwrites `scores`, which are weighted, and the weights. */
 static void add_spread(const pass_job *job, matrix loaded, int first, matrix scores,
                        const score_sums *out) {
   const pass_request *request = job->request;
@@ -175,9 +176,11 @@ static void add_spread(const pass_job *job, matrix loaded, int first, matrix sco
     scale_rows(inflation, scores, scores);
     vector_multiply(scores.rows, inflation, weights, weights);
   }
-  *out->squared_weight += vector_dot(scores.rows, weights, weights);
   add_cross_product(scores, matrix_view(weights, scores.rows, 1), false, out->squared_score);
   add_cross_product(scores, scores, true, out->cross_products);
+  *out->squared_weight += vector_dot(scores.rows, weights, weights);
+  vector_multiply(scores.rows, weights, weights, weights);
+  *out->fourth_weight += vector_dot(scores.rows, weights, weights);
 }
 
 static void add_score_block(const void *data, int first, int count, matrix scratch, double *sums) {

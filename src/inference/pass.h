@@ -45,10 +45,11 @@ typedef struct {
 
 /* With w the weight, h the score less its center, and v the comparable columns less theirs. */
 typedef struct {
-  double *rows, *weight, *squared_weight;
-  double *kept_rows;     /* those that the guards left */
-  matrix score;          /* sum of w h */
-  matrix hessian;        /* lower triangle */
+  double *rows, *weight;
+  double *squared_weight, *fourth_weight; /* the sums of w^2 and w^4; zero with clusters */
+  double *kept_rows;                      /* those that the guards left */
+  matrix score;                           /* sum of w h */
+  matrix hessian;                         /* lower triangle */
   matrix fitted;         /* sum of w x mean, with the Hessian of a model that is not linear */
   matrix squared_score;  /* sum of w^2 h */
   matrix cross_products; /* sum of w^2 h h', lower triangle; zero with clusters */

@@ -35,12 +35,6 @@ static void read_groups(problem *p) {
   }
 }
 
-static double largest_value(matrix column) {
-  double largest = 0;
-  for (int i = 0; i < column.rows; i++) largest = fmax(largest, column.values[i]);
-  return largest;
-}
-
 fit_status load_problem(const context *ctx, const problem_input *input, bool fills_in, problem *p) {
   const frame *labeled = &input->labeled;
   *p = (problem){.ctx = ctx, .input = input};
@@ -62,8 +56,9 @@ fit_status load_problem(const context *ctx, const problem_input *input, bool fil
   if (!choose_coordinates(ctx, p->truth.x, input->intercept, labeled->columns.count,
                           &p->coordinates, p->involved))
     return FIT_COLLINEAR;
+  const matrix weights = role_columns(labeled, p->loaded, ROLE_WEIGHT);
   p->coordinates.scale.values[labeled->role_start[ROLE_WEIGHT]] =
-      1 / largest_value(role_columns(labeled, p->loaded, ROLE_WEIGHT));
+      1 / vector_range(weights.rows, weights.values).upper;
 
   const matrix scratch =
       unfilled_matrix(ctx, labeled_count(p), p->coordinates.whitener.columns > 0 ? covariates : 0);

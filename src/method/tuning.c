@@ -4,6 +4,7 @@
 
 #include "core/linalg.h"
 #include "core/vectors.h"
+#include "inference/labelling.h"
 #include "inference/population.h"
 #include "inference/units.h"
 
@@ -105,12 +106,13 @@ static score_moments steady_moments(const problem *p, score_moments rows, const 
   return out;
 }
 
-/* The best weight for a calibrated proxy is the unlabeled rows' share of the information. Going
-   past it would trust the spread of those rows, however few they are. */
+/* The best weight for a calibrated proxy is the unlabeled rows' share of the effective rows. Going
+   past it would trust the spread of those rows, however few or unequal they are. */
 static void cap_weight(const problem *p, const contrast *c, tuned_weight *out) {
-  const double *weights = p->prediction_weights;
-  const double labeled_rows = kish_size(labeled_count(p), weights);
-  const double most = c->unlabeled.kept / (c->unlabeled.kept + labeled_rows);
+  const double labeled_rows = kish_size(labeled_count(p), p->prediction_weights);
+  const double other_rows =
+      fmin(c->unlabeled.kept, 1 / p->labelling->comparison.unlabeled_squared_weight);
+  const double most = other_rows / (other_rows + labeled_rows);
   out->lambda = fmin(out->lambda, most);
   out->ignoring_unlabeled = fmin(out->ignoring_unlabeled, most);
   vector_clamp(unit_count(p), out->without_unit, 0, most, out->without_unit);

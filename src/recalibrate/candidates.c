@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/order.h"
+#include "core/sequences.h"
 #include "core/vectors.h"
 #include "inference/fitted.h"
 #include "inference/units.h"
@@ -34,7 +35,7 @@ static training_set choose_training(const problem *p) {
   if (share >= 1) return (training_set){n, NULL};
   training_set out = {0, new_ints(p->ctx, (size_t)n)};
   for (int i = 0; i < n; i++) {
-    const double place = 0.6180339887498949 * (is_clustered(p) ? p->groups[i] : i);
+    const double place = GOLDEN_FRACTION * (is_clustered(p) ? p->groups[i] : i);
     if (place - floor(place) < share) out.rows[out.count++] = i;
   }
   return out;

@@ -30,6 +30,26 @@ test_that("a mean over unequal clusters has Bell and McCaffrey's degrees of free
   expect_equal(unname(fit$df), sum(values)^2 / sum(values^2))
 })
 
+test_that("a few heavy unlabeled rows limit the degrees of freedom", {
+  set.seed(1)
+  d <- data.frame(y = rnorm(700), w = c(rep(1, 200), rlnorm(500, sdlog = 1.5)))
+  d$f <- d$y + rnorm(700, sd = 0.3)
+  fit <- ipd(y - f ~ 1, labeled_first(d, 200), method = "ppi", model = "mean", weights = ~w)
+  u <- prop.table(d$w[-(1:200)])
+  f <- d$f[-(1:200)]
+  share <- sum(u^2 * (f - sum(u * f))^2) / fit$se^2
+  expect_equal(fit$df, sum(u^2)^2 / sum(u^4) / share^2)
+})
+
+test_that("heavy unlabeled rows that happen to lie at the mean earn the predictions no weight", {
+  set.seed(1)
+  d <- data.frame(f = c(rep(qnorm(ppoints(200)), 3), rep(0, 10)), w = rep(c(1, 10), c(600, 10)))
+  d$y <- d$f + rnorm(610, sd = 0.1)
+  effective_rows <- 500^2 / (400 + 10 * 10^2)
+  fit <- ipd(y - f ~ 1, labeled_first(d, 200), model = "mean", weights = ~w)
+  expect_equal(fit$lambda, effective_rows / (effective_rows + 200), tolerance = 0.02)
+})
+
 test_that("the skewed interval of a Poisson count is close to the mid-p interval", {
   for (count in c(2, 4, 10)) {
     mid_p <- function(mean, tail) ppois(count, mean) - dpois(count, mean) / 2 - tail
