@@ -71,7 +71,7 @@ has_by <- function(options) {
 
 #' @inheritParams cell_gatherer
 #' @param most_joint Integer; with more estimates, the joint covariance is left out.
-#' @return The list from `ffi_ipd_groups`, with the subgroups' `labels` and each variable's `levels`.
+#' @return The list from `ffi_ipd_groups`, with the subgroups' `labels` and variables' `levels`.
 #' @noRd
 solve_by <- function(spec, options, problem, most_joint) {
   settings <- c(native_options(problem, options), shrink = options$shrink, most_joint = most_joint)
@@ -203,7 +203,7 @@ warn_about_groups <- function(result, spec, options) {
     warn_rectify(
       "imbalance",
       c(
-        "More rows are in groups of {.var {terms}} with no label than random labelling would leave.",
+        "More rows are in groups of {.var {terms}} with no label than chance would leave.",
         i = "The overall estimate assumes that the predictions err there as they do elsewhere.",
         i = if (is_widened) {
           "Its interval is widened by how much the labeled groups differ in that."

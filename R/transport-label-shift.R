@@ -26,7 +26,7 @@ shift_to_targets <- function(formula, design, targets, by, weights, alpha, finit
   gather <- function(name) unlist(lapply(summed, `[[`, name), use.names = FALSE)
   populations <- list(
     means = gather("means"),
-    covariances = matrix(gather("blocks"), ncol(gold$predictions)),
+    covariances = lapply(summed, `[[`, "covariance"),
     rows = gather("sizes"),
     df = gather("df"),
     finite = finite,
@@ -40,18 +40,11 @@ shift_to_targets <- function(formula, design, targets, by, weights, alpha, finit
     own <- c(positions[, target == index])
     estimates <- lapply(fit$estimates, `[`, own)
     result <- c(estimates, sums$labels, list(diagnostics = compare_predictions(gold, sums)))
-    result$joint <- if (populations$is_joint) {
-      shifted_covariance(fit$gains[own, , drop = FALSE], sums, estimates)
-    }
     with_target_sizes(result, sums[["counts"]], finite)
   }
   results <- Map(describe, summed, seq_along(summed))
-  joint <- if (populations$is_joint) {
-    list(
-      source = fit$covariance[c(positions), c(positions), drop = FALSE],
-      targets = lapply(results, `[[`, "joint")
-    )
-  }
+  kept <- c(positions)
+  joint <- if (populations$is_joint) list(source = fit$covariance[kept, kept, drop = FALSE])
   # A share at zero is one fewer to fit with.
   df <- pmax(ncol(gold$predictions) - colSums(fit$model$shares > 0), 1)
   # The variances are known only as well as the smallest class, or the clusters, allow.
@@ -211,8 +204,8 @@ prediction_reader <- function(prediction) {
 #' @inheritParams sum_target
 #' @inheritParams read_target
 #' @return A list with, for each subgroup, its `labels`, `means`, effective `sizes`, `df` and any
-#'   `counts`; the joint `covariance` of the means and its diagonal `blocks`; the target's `rows`,
-#'   and the `heaviest` one's share.
+#'   `counts`; the joint `covariance` of the means; the target's `rows`, and the
+#'   `heaviest` one's share.
 #' @noRd
 sum_predictions <- function(target, predictor, by, weights, finite) {
   is_counted <- has_counts(target) && all(attr(target, "counts") %% 1 == 0)
@@ -236,8 +229,6 @@ sum_predictions <- function(target, predictor, by, weights, finite) {
   }
   entries <- seq_along(center)
   joint <- c(predictor[c("sources", "signs")], list(sums = list(sums)))
-  covariance <- target_covariances(joint)[[1L]]
-  block <- function(g) covariance[g * length(center) + entries, g * length(center) + entries]
   counts <- totals * sums$scale
   counts_people <- isTRUE(all.equal(c(counts, sums$scale), round(c(counts, sums$scale))))
   sizes <- if (finite || is_counted) counts else totals^2 / sums$quadratic[, 1L]
@@ -247,31 +238,15 @@ sum_predictions <- function(target, predictor, by, weights, finite) {
     sizes = if (finite && !counts_people) rep(Inf, length(totals)) else sizes,
     df = sums$survey$df[seq_along(totals) * length(center)] %||% pmax(sizes - 1, 1),
     counts = if (has_counts(target)) counts,
-    covariance = covariance,
-    blocks = lapply(seq_along(totals) - 1L, block),
+    covariance = target_covariances(joint)[[1L]],
     rows = sums$rows,
     heaviest = 1 / totals[1L]
   )
 }
 
-#' A target's part of the joint covariance of its shares
-#' @param gains Numeric matrix with a row for each estimate.
-#' @param sums Result of [sum_predictions()].
-#' @param estimates The list of columns from C.
-#' @noRd
-shifted_covariance <- function(gains, sums, estimates) {
-  subgroups <- length(sums$df)
-  is_own <- diag(subgroups) %x% matrix(1, nrow(gains) / subgroups, ncol(gains) + 1L)
-  slopes <- is_own * c(cbind(gains, 0))
-  covariance <- slopes %*% tcrossprod(sums$covariance, slopes)
-  variances <- estimates$se^2 * (1 - estimates$source_share)
-  ratios <- ifelse(diag(covariance) > 1e-20, sqrt(variances / abs(diag(covariance))), 0)
-  `diag<-`(covariance * tcrossprod(ratios), variances)
-}
-
 #' A target's diagnostics, as [label_comparison()] makes them for covariates
 #' @param gold Result of [read_gold_sample()].
-#' @inheritParams shifted_covariance
+#' @param sums Result of [sum_predictions()].
 #' @noRd
 compare_predictions <- function(gold, sums) {
   prediction <- gold$prediction

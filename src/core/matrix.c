@@ -112,6 +112,11 @@ void scale_rows(const double *factors, matrix m, matrix out) {
     vector_multiply(m.rows, factors, column_of(m, j), column_of(out, j));
 }
 
+void scale_rows_and_columns(const double *factors, matrix m) {
+  scale_rows(factors, m, m);
+  for (int j = 0; j < m.columns; j++) matrix_scale(factors[j], column_range(m, j, 1));
+}
+
 matrix weighted_rows(const double *weights, matrix m, matrix out) {
   const value_range range = vector_range(m.rows, weights);
   if (range.lower == 1 && range.upper == 1) return m;

@@ -65,6 +65,7 @@ void matrix_assign(matrix from, matrix to);
 void matrix_add_scaled(double factor, matrix m, matrix out);
 void matrix_scale(double factor, matrix m);
 void scale_rows(const double *factors, matrix m, matrix out);
+void scale_rows_and_columns(const double *factors, matrix m);
 /* `m` itself when every weight is one, as most are; else its scaled rows, in `out`. */
 matrix weighted_rows(const double *weights, matrix m, matrix out);
 void mirror_lower(matrix m); /* copies the lower triangle over the upper */

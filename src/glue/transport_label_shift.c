@@ -60,10 +60,9 @@ static shift_model model_from_r(SEXP saved, matrix shares) {
       (double *)doubles_field(saved, "rows", shares.columns)};
 }
 
-/* `populations` has their `rows` and `df`, and their `means` and `covariances` end to end. The
-   result has the `estimates` of every class in each, their `gains`, each population's `misfit`, the
-   `model` for ffi_label_shift_ends() and, if `is_joint`, the source's part of the joint
-   `covariance`. */
+/* `populations` has their `rows` and `df`, their `means` end to end, and for each target the joint
+   `covariances` of those. The result has the `estimates` of every class in each, each population's
+   `misfit`, the `model` for ffi_label_shift_ends() and, if `is_joint`, the joint `covariance`. */
 SEXP ffi_label_shift(SEXP source, SEXP populations, SEXP runtime) {
   const context ctx = glue_context(runtime);
   const gold_sample gold = gold_from_r(&ctx, source);
@@ -71,7 +70,8 @@ SEXP ffi_label_shift(SEXP source, SEXP populations, SEXP runtime) {
   const int count = Rf_length(list_field(populations, "rows")), classes = gold.classes.units;
   const int entries = gold.predictions.columns, size = entries - 1;
   const double *means = doubles_field(populations, "means", (R_xlen_t)count * entries);
-  const matrix covariances = shaped_field(populations, "covariances", entries, count * entries);
+  SEXP targets = typed_field(populations, "covariances", VECSXP, -1);
+  const int joined = flag_field(populations, "is_joint") ? count * classes : 0;
 
   const shift_model model = {measured.rates, new_matrix(&ctx, size, count),
                              new_matrix(&ctx, size, size * count),
@@ -81,28 +81,37 @@ SEXP ffi_label_shift(SEXP source, SEXP populations, SEXP runtime) {
   double *misfits = new_doubles(&ctx, (size_t)count);
   shift_fit *fits = allocate_zeroed(&ctx, (size_t)count, sizeof(shift_fit));
   transported *estimates = allocate_zeroed(&ctx, (size_t)gains.rows, sizeof(transported));
-  for (int g = 0; g < count; g++) {
-    const predicted_population population = {
-        means + (size_t)g * (size_t)entries, column_range(covariances, g * entries, entries),
-        doubles_field(populations, "rows", count)[g], doubles_field(populations, "df", count)[g],
-        flag_field(populations, "finite")};
-    const void *mark = ctx.mark();
-    shift_problem problem = problem_of(&model, g);
-    fits[g] = (shift_fit){column_of(shares, g), row_range(gains, g * classes, classes)};
-    misfits[g] = fit_label_shift(&ctx, &measured, population, &problem, fits[g],
-                                 estimates + (size_t)g * (size_t)classes);
-    model.rows[g] = problem.rows;
-    ctx.release(mark);
+  const matrix covariance = new_matrix(&ctx, joined, joined);
+  for (int t = 0, g = 0; t < Rf_length(targets); t++) {
+    const matrix joint = matrix_from_r(VECTOR_ELT(targets, t));
+    const int first = g, subgroups = joint.rows / entries;
+    if (first + subgroups > count || joint.rows != joint.columns) glue_malformed("covariances");
+    for (; g < first + subgroups; g++) {
+      const predicted_population population = {
+          means + (size_t)g * (size_t)entries, diagonal_block(joint, entries, g - first),
+          doubles_field(populations, "rows", count)[g], doubles_field(populations, "df", count)[g],
+          flag_field(populations, "finite")};
+      const void *mark = ctx.mark();
+      shift_problem problem = problem_of(&model, g);
+      fits[g] = (shift_fit){column_of(shares, g), row_range(gains, g * classes, classes)};
+      misfits[g] = fit_label_shift(&ctx, &measured, population, &problem, fits[g],
+                                   estimates + (size_t)g * (size_t)classes);
+      model.rows[g] = problem.rows;
+      ctx.release(mark);
+    }
+    const int start = first * classes, length = subgroups * classes;
+    if (joined)
+      add_target_part(&ctx, fits + first, estimates + start, joint,
+                      row_range(column_range(covariance, start, length), start, length));
   }
+  if (joined) matrix_add_scaled(1, shared_covariance(&ctx, &model.rates, fits, count), covariance);
 
-  const char *names[] = {"estimates", "gains", "misfit", "model", "covariance", ""};
+  const char *names[] = {"estimates", "misfit", "model", "covariance", ""};
   SEXP out = PROTECT(Rf_mkNamed(VECSXP, names));
   set_field(out, "estimates", transported_to_r(estimates, gains.rows));
-  set_field(out, "gains", matrix_to_r(gains));
   set_field(out, "misfit", doubles_to_r(misfits, count));
   set_field(out, "model", model_to_r(&model, shares));
-  if (flag_field(populations, "is_joint"))
-    set_field(out, "covariance", matrix_to_r(shared_covariance(&ctx, &model.rates, fits, count)));
+  set_field(out, "covariance", matrix_to_r(covariance));
   UNPROTECT(1);
   return out;
 }

@@ -162,8 +162,7 @@ matrix joint_covariance(const context *ctx, const group_records *records, const 
       factors[a] = *cell(out, a, a) > 1e-12 * variance ? sqrt(variance / *cell(out, a, a)) : 0;
       if (!isfinite(terms[t].estimates[own].se)) factors[a] = NAN;
     }
-  scale_rows(factors, out, out);
-  for (int a = 0; a < out.columns; a++) matrix_scale(factors[a], column_range(out, a, 1));
+  scale_rows_and_columns(factors, out);
   for (int t = 0; t < count; t++) {
     const matrix block = square_block(out, job.starts[t], job.starts[t + 1] - job.starts[t]);
     if (terms[t].loadings) add_regression_errors(ctx, terms + t, block);

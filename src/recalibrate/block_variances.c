@@ -55,8 +55,7 @@ bool learn_block_variances(const context *ctx, prior_blocks blocks, quadratic_lo
       vector_fill(count, exp(change / 2), factors + first);
       largest_step = fmax(largest_step, fabs(change));
     }
-    scale_rows(factors, loss->hessian, loss->hessian);
-    for (int j = 0; j < size; j++) matrix_scale(factors[j], column_range(loss->hessian, j, 1));
+    scale_rows_and_columns(factors, loss->hessian);
     scale_rows(factors, loss->target, loss->target);
     vector_multiply(size, factors, growth, growth);
     ctx->release(mark);

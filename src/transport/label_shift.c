@@ -189,3 +189,19 @@ matrix shared_covariance(const context *ctx, const error_rates *rates, const shi
   mirror_lower(out);
   return out;
 }
+
+void add_target_part(const context *ctx, const shift_fit *fits, const transported *estimates,
+                     matrix covariance, matrix out) {
+  const int classes = fits->gains.rows, size = fits->gains.columns;
+  const matrix slopes = new_matrix(ctx, out.rows, covariance.rows);
+  for (int g = 0; g < out.rows / classes; g++)
+    matrix_assign(fits[g].gains,
+                  column_range(row_range(slopes, g * classes, classes), g * (size + 1), size));
+  const matrix own = sandwich(ctx, slopes, covariance);
+  double *ratios = new_doubles(ctx, (size_t)out.rows);
+  for (int e = 0; e < out.rows; e++)
+    if (*cell(own, e, e) > 1e-20) ratios[e] = sqrt(estimates[e].target.variance / *cell(own, e, e));
+  scale_rows_and_columns(ratios, own);
+  for (int e = 0; e < out.rows; e++) *cell(own, e, e) = estimates[e].target.variance;
+  matrix_add_scaled(1, own, out);
+}

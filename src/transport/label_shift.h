@@ -53,4 +53,9 @@ double fit_label_shift(const context *ctx, const measured_rates *source,
 matrix shared_covariance(const context *ctx, const error_rates *rates, const shift_fit *fits,
                          int count);
 
+/* Adds one target's part for all its subgroups, whose mean predictions have `covariance`. That
+   gives the correlations, and `estimates` the variances. */
+void add_target_part(const context *ctx, const shift_fit *fits, const transported *estimates,
+                     matrix covariance, matrix out);
+
 #endif
