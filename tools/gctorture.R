@@ -30,8 +30,12 @@ spare_callbacks <- function(x) {
 }
 
 reached <- new.env()
-tortured_call <- function(routine, ...) {
+noted_call <- function(routine, ...) {
   reached[[routine$name]] <- TRUE
+  .Call(routine, ...)
+}
+
+tortured_call <- function(routine, ...) {
   call <- as.call(c(.Call, list(routine), spare_callbacks(list(...))))
   with_torture(TRUE, eval(call))
 }
@@ -51,18 +55,19 @@ calls <- c(
   quote(ipd(y - f ~ x | g + cluster, d, label = labeled, cluster = ~ cluster + g)),
   quote(tidy(ipd(y - f ~ 1, d, label = labeled, by = ~g, shrink = TRUE))),
   quote(vcov(transport(calibrated, d, by = ~g))),
-  quote(transport(y - x ~ 1, d, d, "label_shift", by = ~g, cluster = ~cluster)),
+  quote(transport(grade - grade_hat ~ 1, d, d, "label_shift", by = ~g, cluster = ~cluster)),
   quote(transport(x ~ g, d, xtabs(~g, d), q = c(0.3, 0.5))),
   quote(transport(y ~ x, d, survey::svydesign(~cluster, data = d), "ipsw", propensity = "tree"))
 )
-for (call in calls) {
-  message(deparse1(call))
-  stopifnot(all.equal(answer(call, tortured_call), answer(call, .Call), tolerance = 0))
-}
-
+expected <- lapply(calls, answer, noted_call)
 routines <- names(getDLLRegisteredRoutines("rectify")$.Call)
 missed <- setdiff(routines, names(reached))
 if (length(missed)) {
   stop("Never called: ", toString(missed))
+}
+
+for (k in seq_along(calls)) {
+  message(deparse1(calls[[k]]))
+  stopifnot(all.equal(answer(calls[[k]], tortured_call), expected[[k]], tolerance = 0))
 }
 message("All ", length(routines), " entry points gave the same answers.")
