@@ -71,9 +71,7 @@ model_performance.rectify_audit <- function(model, ...) {
 }
 
 #' @exportS3Method performance::model_performance
-model_performance.rectify_metrics <- function(model, ...) {
-  glance(model)["nobs"]
-}
+model_performance.rectify_metrics <- model_performance.rectify_audit
 
 #' @exportS3Method performance::model_performance
 model_performance.rectify_transport <- function(model, ...) {

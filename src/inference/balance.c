@@ -38,7 +38,7 @@ void measure_imbalance(problem *p, matrix labeled_means, const score_sums *sums)
 }
 
 void compare_masses(problem *p, const score_sums *sums) {
-  const matrix implied = unit_totals(p, matrix_view(p->prediction_weights, labeled_count(p), 1));
+  const matrix implied = unit_sums(p, p->prediction_weights);
   const double expected = vector_sum(implied.rows, implied.values);
   const double found = p->pooled_scale * *sums->weight;
   const double variance =

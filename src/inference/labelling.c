@@ -79,7 +79,7 @@ static double *repeat_for_strata(const problem *p, double share) {
 /* A stratum with one labeled unit shows no variance of its own, so it gets no credit. */
 static double *credited_shares(const problem *p, double share) {
   double *shares = repeat_for_strata(p, share);
-  const matrix masses = unit_totals(p, matrix_view(p->outcome_weights, labeled_count(p), 1));
+  const matrix masses = unit_sums(p, p->outcome_weights);
   int *units = new_ints(p->ctx, (size_t)p->input->strata);
   for (int u = 0; u < masses.rows; u++) units[stratum_of_unit(p, u)] += masses.values[u] > 0;
   for (int h = 0; h < p->input->strata; h++)

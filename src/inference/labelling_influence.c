@@ -30,13 +30,12 @@ static matrix reweighted_scores(const problem *p, const solution *s, matrix mapp
 static matrix held_out_part(const problem *p, const tilt_regression *fit, matrix residuals) {
   const context *ctx = p->ctx;
   const tilt *t = &p->labelling->tilt;
-  const int n = labeled_count(p);
   const double most_leverage = 0.9;
   double *weights = p->prediction_weights;
   const matrix rows = tilt_positions(ctx, t, fit);
   scale_rows(weights, rows, rows);
   const matrix positions = unit_totals(p, rows);
-  const double *masses = unit_totals(p, matrix_view(weights, n, 1)).values;
+  const double *masses = unit_sums(p, weights).values;
   const double *of_strata = stratum_masses(ctx, t, weights);
   double *factors = row_dots(ctx, positions, positions);
   for (int u = 0; u < positions.rows; u++) {

@@ -5,10 +5,6 @@
 #include "core/vectors.h"
 #include "inference/units.h"
 
-static const double *sampling_weights(const problem *p) {
-  return role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
-}
-
 const population *count_population(const problem *p) {
   const unlabeled_rows *rows = &p->input->unlabeled;
   pass_request request = new_request(p);
@@ -138,7 +134,7 @@ matrix labelling_terms(const problem *p, matrix effects, matrix units) {
   const matrix terms = unfilled_matrix(ctx, units.rows + n, units.columns);
   const void *mark = ctx->mark();
   const double *unlabeled = unlabeled_chances(p), *rho = pair_independence(p, unlabeled);
-  const double *masses = unit_totals(p, matrix_view(p->outcome_weights, n, 1)).values;
+  const double *masses = unit_sums(p, p->outcome_weights).values;
   double *factors = new_doubles(ctx, (size_t)max_int(n, units.rows));
   for (int c = 0; c < units.rows; c++) factors[c] = sqrt(1 - rho[c]);
   scale_rows(factors, units, row_range(terms, 0, units.rows));

@@ -9,7 +9,7 @@
 
 static void assign_weights(problem *p, bool fills_in) {
   const int n = labeled_count(p);
-  const double *weights = role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
+  const double *weights = sampling_weights(p);
   matrix probability = load_columns(p->ctx, p->input->label_probability, p->input->labeled.rows);
   if (is_all_labeled(p)) probability.columns = 0;
   p->pooled = fills_in || probability.columns > 0;

@@ -110,6 +110,11 @@ static inline int parameter_count(const problem *p) {
 static inline bool is_clustered(const problem *p) { return p->input->clusters > 0; }
 static inline bool predicts_covariates(const problem *p) { return p->input->true_x.count > 0; }
 
+/* Those of the labeled rows, before any allowance for their chance of a label. */
+static inline const double *sampling_weights(const problem *p) {
+  return role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
+}
+
 /* Is the model a constant, fitted to two samples? Then a constant in the proxy cancels. */
 static inline bool is_two_sample_mean(const problem *p) {
   return p->truth.x.columns == 1 && p->input->intercept >= 0 && !p->pooled;

@@ -35,7 +35,7 @@ static const double *own_hessian_times(const problem *p, const solution *s, matr
   vector_fill(n, 0, factors);
   for (int k = 0; k < outputs; k++)
     vector_add_product(n, column_of(moves, k), column_of(changes, k), factors);
-  matrix_assign(unit_totals(p, matrix_view(factors, n, 1)), matrix_view(dots, scores.rows, 1));
+  matrix_assign(unit_sums(p, factors), matrix_view(dots, scores.rows, 1));
   ctx->release(mark);
   return dots;
 }
@@ -46,7 +46,6 @@ static const double *own_hessian_times(const problem *p, const solution *s, matr
    share of the borrowed Hessian is not known, and is taken to be its share of the weight. */
 matrix leveraged_scores(const problem *p, const solution *s, matrix units) {
   const context *ctx = p->ctx;
-  const int n = labeled_count(p);
   const double most_leverage = 0.95;
   const matrix scores = copy_matrix(ctx, units);
   if (s->tuning.rows > 0) matrix_add_scaled(1, s->tuning, scores);
@@ -54,7 +53,7 @@ matrix leveraged_scores(const problem *p, const solution *s, matrix units) {
   const matrix pull = unfilled_matrix(ctx, scores.rows, scores.columns);
   const double *first = own_hessian_times(p, s, scores, pull);
   const double *second = quadratic_forms(ctx, pull, s->bread);
-  const double *share = unit_totals(p, matrix_view(p->outcome_weights, n, 1)).values;
+  const double *share = unit_sums(p, p->outcome_weights).values;
   double *on_score = new_doubles(ctx, (size_t)units.rows);
   double *on_pull = new_doubles(ctx, (size_t)units.rows);
   for (int c = 0; c < units.rows; c++) {

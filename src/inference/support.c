@@ -57,11 +57,11 @@ static void check_unit(const problem *p, const output_fit *fit, const miss_model
 matrix find_lone_units(const problem *p, const output_fit *fits, const miss_model *misses,
                        int *supports) {
   const context *ctx = p->ctx;
-  const int n = labeled_count(p), covariates = p->truth.x.columns;
+  const int covariates = p->truth.x.columns;
   const matrix covariance = new_matrix(ctx, parameter_count(p), parameter_count(p));
   const unit_index index = index_units(ctx, labeled_clustering(p));
   for (int k = 0; k < p->truth.y.columns; k++) {
-    const matrix leverages = unit_totals(p, matrix_view(fits[k].leverages, n, 1));
+    const matrix leverages = unit_sums(p, fits[k].leverages);
     for (int unit = 0; unit < leverages.rows; unit++) {
       if (leverages.values[unit] < 1 - rounding) continue;
       const void *mark = ctx->mark();

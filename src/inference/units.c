@@ -19,7 +19,7 @@ matrix spread_to_rows(const problem *p, matrix units) {
 }
 
 int labeled_unit_count(const problem *p) {
-  const matrix mass = unit_totals(p, matrix_view(p->outcome_weights, labeled_count(p), 1));
+  const matrix mass = unit_sums(p, p->outcome_weights);
   int count = 0;
   for (int c = 0; c < mass.rows; c++) count += mass.values[c] > 0;
   return count;

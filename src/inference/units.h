@@ -32,6 +32,11 @@ matrix outcome_scores(const problem *p, matrix theta);
 /* Adds the labeled rows within each unit. Without clusters the result is `rows` itself. */
 matrix unit_totals(const problem *p, matrix rows);
 
+/* The same for one number a row. */
+static inline matrix unit_sums(const problem *p, double *values) {
+  return unit_totals(p, matrix_view(values, labeled_count(p), 1));
+}
+
 /* Gives each labeled row its unit's values. Without clusters the result is `units` itself. */
 matrix spread_to_rows(const problem *p, matrix units);
 

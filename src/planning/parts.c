@@ -17,7 +17,7 @@ static matrix influence_of_predictions(const problem *p, const solution *s, cons
 
 double *labelling_masses(const problem *p) {
   const int n = labeled_count(p);
-  const double *sampling = role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
+  const double *sampling = sampling_weights(p);
   double *masses = new_doubles(p->ctx, (size_t)n);
   for (int i = 0; i < n; i++)
     if (sampling[i] > 0) masses[i] = p->outcome_weights[i] / sampling[i];

@@ -45,7 +45,6 @@ static matrix times(const problem *p, matrix a, matrix b) {
 
 static void assess(const problem *p, matrix costs, matrix means, candidate *c) {
   const context *ctx = p->ctx;
-  const int n = costs.rows;
   const matrix losses = unfilled_matrix(ctx, unit_count(p), 1);
   const void *mark = ctx->mark();
   const matrix errors = difference(ctx, p->truth.y, means);
@@ -56,8 +55,7 @@ static void assess(const problem *p, matrix costs, matrix means, candidate *c) {
   const double covariance = matrix_dot(costed, errors);
   c->lambda = variance > 0 && isfinite(variance) ? clamp(covariance / variance, 0, 1) : 0;
   if (c->lambda > 0) matrix_add_scaled(-c->lambda, explained, errors);
-  matrix_assign(unit_totals(p, matrix_view(row_dots(ctx, times(p, costs, errors), errors), n, 1)),
-                losses);
+  matrix_assign(unit_sums(p, row_dots(ctx, times(p, costs, errors), errors)), losses);
   ctx->release(mark);
   c->losses = losses.values;
   c->loss = vector_sum(losses.rows, losses.values);

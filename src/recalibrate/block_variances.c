@@ -68,7 +68,7 @@ bool learn_block_variances(const context *ctx, prior_blocks blocks, quadratic_lo
    half the sum of squares of their part of I - S. */
 bool log_variance_covariance(const context *ctx, prior_blocks blocks, matrix whitener,
                              matrix *out) {
-  const matrix unexplained = gram(ctx, transpose(ctx, whitener));
+  const matrix unexplained = row_gram(ctx, whitener);
   for (int j = 0; j < unexplained.rows; j++) *cell(unexplained, j, j) -= 1;
   const matrix information = scaled(ctx, prior_precision, identity_matrix(ctx, blocks.count));
   for (int a = 0; a < blocks.count; a++)

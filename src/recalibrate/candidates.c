@@ -14,7 +14,7 @@
    square root keeps rarely labeled rows in view without letting a few of them steer the fit. */
 double *recalibration_weights(const problem *p) {
   const int n = labeled_count(p);
-  const double *sampling = role_columns(&p->input->labeled, p->loaded, ROLE_WEIGHT).values;
+  const double *sampling = sampling_weights(p);
   double *weights = new_doubles(p->ctx, (size_t)n);
   for (int i = 0; i < n; i++) weights[i] = sqrt(sampling[i] * p->outcome_weights[i]);
   vector_affine(n, weights, 0, vector_sum(n, weights) / vector_dot(n, weights, weights), weights);
