@@ -83,7 +83,7 @@ left_out <- lapply(levels(deaths$site), function(name) {
   draws <- replicate(20, simplify = FALSE, {
     study <- label_some(deaths)
     study$cause[study$site == name] <- NA
-    subset(errors(update(shrunk)), startsWith(level, name))
+    subset(errors(suppressWarnings(update(shrunk))), startsWith(level, name))
   })
   data.frame(Site = name, score(do.call(rbind, draws)), check.names = FALSE)
 })
