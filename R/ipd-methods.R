@@ -27,6 +27,7 @@
 #' @param conf.int A flag; include the interval?
 #' @param exponentiate A flag; give odds ratios or rate ratios? Standard errors stay on the log
 #'   scale.
+#' @param vcov A covariance matrix, for Wald intervals in place of the fit's own; or `NULL`.
 #' @param ... Unused.
 #' @return `tidy()` gives a data frame with a row for each coefficient, and `glance()` one row for
 #'   the fit, with any `fixed_effects` and `clusters`. The others give what they do for `glm()`.

@@ -54,6 +54,8 @@ labels. To move that point, pass the number of labels that you plan, and keep it
 
 \item{exponentiate}{A flag; give the exponential of the estimate and its interval, for a
 statistic on a log scale? Standard errors stay on that scale.}
+
+\item{vcov}{A covariance matrix, for Wald intervals in place of the fit's own; or \code{NULL}.}
 }
 \value{
 \code{tidy()} gives a data frame with a row for each element of the statistic, and \code{glance()}

@@ -53,6 +53,8 @@ labels. To move that point, pass the number of labels that you plan, and keep it
 \item{exponentiate}{A flag; give odds ratios or rate ratios? Standard errors stay on the log
 scale.}
 
+\item{vcov}{A covariance matrix, for Wald intervals in place of the fit's own; or \code{NULL}.}
+
 \item{digits}{A whole number of significant digits.}
 }
 \value{
