@@ -74,6 +74,10 @@ with_covariance <- function(estimates, covariance) {
     abort_argument(covariance, "vcov", "a covariance matrix with a row for each estimate")
   }
   order <- match(names(estimates$estimate), rownames(covariance))
+  if (anyNA(order) && !is.null(rownames(covariance))) {
+    lacking <- first_few(names(estimates$estimate)[is.na(order)])
+    abort_rectify("argument", "{.arg vcov} has no row named {.or {.val {lacking}}}.")
+  }
   se <- sqrt(diag(covariance))[if (anyNA(order)) TRUE else order]
   replace(estimates, c("se", "covariance", "rule"), list(se, covariance, "t"))
 }

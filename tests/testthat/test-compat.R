@@ -128,6 +128,7 @@ test_that("an option for another variance is honoured or refused", {
   expect_error(tidy(fit, cluster = ~firm), class = "rectify_error_option")
   expect_error(tidy(fit, level = 0.5), "conf.level", class = "rectify_error_option")
   expect_error(tidy(fit, vcov = diag(3)), class = "rectify_error_argument")
+  expect_error(tidy(fit, vcov = cov(d[c("x", "f")])), "Intercept", class = "rectify_error_argument")
   expect_error(ipd(y - f ~ x, d, conf.level = 0.9), "Did you mean `alpha`")
   wider <- tidy(fit, vcov = 4 * vcov(fit)[2:1, 2:1])
   expect_equal(wider$std.error, 2 * unname(fit$se))
