@@ -64,7 +64,7 @@ check_status_codes <- function(expression, data) {
       "outcome",
       c(
         "The status {.var {status}} has the codes {first_few(codes)}, so the event is not known.",
-        i = "Name it, as in {.code {status} == 1}.",
+        i = "Name it, as in {.code {status} == {codes[codes != 0][1L]}}.",
         i = if (length(codes) > 2L) {
           "With competing risks, also give the rows that end in another cause a time past the \\
            horizon."
@@ -78,8 +78,14 @@ check_status_codes <- function(expression, data) {
 #' @inheritParams read_timed_outcome
 #' @noRd
 survival_columns <- function(expression) {
-  if (rlang::is_call(expression$expr, "Surv", 2L)) {
-    given <- as.list(match.call(function(time, event, time2, ...) NULL, expression$expr))[2:3]
+  if (!rlang::is_call(expression$expr, "Surv")) {
+    return(NULL)
+  }
+  usage <- function(time, time2, event, type, origin) NULL
+  given <- tryCatch(as.list(match.call(usage, expression$expr)), error = function(error) NULL)
+  is_right <- is.null(given$type) || identical(given$type, "right")
+  given <- given[names(given) %in% c("time", "time2", "event")]
+  if (is_right && length(given) == 2L) {
     lapply(Filter(is.symbol, stats::setNames(given, c("time", "status"))), as.character)
   }
 }

@@ -200,6 +200,9 @@ test_that("a status or a horizon that was likely mistaken does not pass in silen
   coded <- d
   coded$dead <- structure(2 - d$dead, labels = c(Dead = 1, Alive = 2), class = "haven_labelled")
   expect_error(audit(coded), "dead == 1", class = "rectify_error_outcome")
+  typed <- survival::Surv(years, dead, type = "right") - risk ~ age
+  expect_error(audit_calibration(typed, coded, horizon = 5), class = "rectify_error_outcome")
+  expect_error(audit(transform(d, dead = 2 * dead)), "dead == 2")
   expect_warning(audit(d, horizon = 0.02), "same unit", class = "rectify_warning_horizon")
   expect_error(audit(transform(d, risk = age), 3), "years = 3")
 })
