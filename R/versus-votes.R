@@ -18,10 +18,11 @@ with_scored_votes <- function(spec, options) {
       return(given)
     }
     report_abstentions(score_votes(votes, pairs, columns, given$name, may_abstain), given$name)
-    # Value labels do not reach a call, so it looks them up.
+    # Value labels do not reach a call, so it looks them up. A code with none stands for itself.
     codes <- value_labels(as_values(votes))
     if (length(codes) && is.null(cast_numbers(names(codes)))) {
-      given$expr <- call("[", names(codes), call("match", given$expr, unname(codes)))
+      position <- call("match", given$expr, unname(codes))
+      given$expr <- bquote(ifelse(is.na(.(position)), .(given$expr), .(names(codes))[.(position)]))
     }
     pairs_call <- as.call(c(quote(.new_pairs), unname(sides)))
     given$expr <- call(".score_votes", given$expr, pairs_call, columns, given$name, may_abstain)

@@ -120,3 +120,15 @@ test_that("votes may have value labels, and a judge may fail to give one", {
   expect_message(fit <- ipd(y - f ~ 0 + versus(left, right), d), "2 rows.*error")
   expect_equal(coef(fit), expected)
 })
+
+test_that("a vote whose code has no value label is kept", {
+  set.seed(1)
+  d <- data.frame(a = sample(11:13, 600, TRUE), b = sample(14:15, 600, TRUE))
+  wins <- runif(600) < 0.5
+  d$y <- replace(replace(as.double(wins), 1:20, 0.5), -(1:200), NA)
+  d$f <- as.double(xor(wins, runif(600) < 0.2))
+  expected <- coef(ipd(y - f ~ 0 + versus(a, b), d))
+  winner <- replace(ifelse(d$y == 1, d$a, d$b), 1:20, 99)
+  d$y <- structure(winner, labels = c(tie = 99), class = "haven_labelled")
+  expect_equal(coef(ipd(y - f ~ 0 + versus(a, b), d)), expected)
+})
