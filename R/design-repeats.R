@@ -24,7 +24,7 @@ drop_repeated_rows <- function(design, rows, used, true) {
   if (count_twins(first, other) == 0L) {
     return(rows)
   }
-  keys <- repeat_keys(design$data, rows$labeled, shared, used)
+  keys <- repeat_keys(design, rows$labeled, shared, used)
   repeats <- find_repeats(keys, list(probe_for_twins(other, lapply(keys, rarest_row))), other)
   if (length(repeats)) {
     rows$unlabeled <- rows_without(other, repeats[[1L]])
@@ -61,16 +61,19 @@ bare_values <- function(x) {
 }
 
 #' The keys to try in turn: the model's columns, and then any others too
+#'
+#' The rows of a cluster may share the model's columns by design, so they get only the second key.
 #' @inheritParams vector_columns
 #' @inheritParams note_repeats
 #' @inheritParams drop_repeated_rows
 #' @noRd
-repeat_keys <- function(data, labeled, columns, used) {
-  own <- lapply(.subset(data, columns), function(x) in_rows(bare_values(x), labeled))
+repeat_keys <- function(design, labeled, columns, used) {
+  own <- lapply(.subset(design$data, columns), function(x) in_rows(bare_values(x), labeled))
   is_used <- columns %in% used
   # A column that numbers the rows, or names the sample, says nothing of which row is which.
   identifies <- function(x) !isTRUE(all(x == x[1L]) || is.numeric(x) && all(x == seq_along(x)))
-  Filter(tells_rows_apart, unique(list(own[is_used], own[is_used | vapply(own, identifies, NA)])))
+  keys <- list(own[is_used], own[is_used | vapply(own, identifies, NA)])
+  Filter(tells_rows_apart, if (is.null(design$columns$cluster)) unique(keys) else keys[2L])
 }
 
 #' Twins are evidence only among rows that are seldom equal by chance

@@ -15,7 +15,7 @@ partition_reader <- function(spec, problem) {
   rlang::new_environment(list(
     parts = spec$unlabeled,
     labeled = rows,
-    keys = repeat_keys(spec$data, rows, known, model_inputs(expressions)),
+    keys = repeat_keys(spec, rows, known, model_inputs(expressions)),
     design = list(columns = columns, omits_missing = spec$omits_missing),
     recipe = c(
       problem[c("outcome", "observed", "predictions", "predicts_outcome", "recalibrates")],

@@ -49,6 +49,15 @@ test_that("rows with few values are told apart by other columns, and never by ch
   expect_equal(used(d[1:100, ], d), 400)
 })
 
+test_that("rows that share their cluster's prediction are not repeats", {
+  set.seed(1)
+  d <- data.frame(household = rep(1:200, 2), person = sample(400), f = rnorm(200))
+  d$y <- d$f + rnorm(400)
+  used <- function(other) ipd(y - f ~ 1, d[1:200, ], unlabeled_data = other, cluster = household)$N
+  expect_equal(expect_silent(used(d[201:400, ])), 200)
+  expect_equal(quietly(used(d)), 200)
+})
+
 test_that("labels that were copied into the prediction are refused", {
   set.seed(3)
   d <- predicted_rows(2000)
