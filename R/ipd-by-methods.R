@@ -19,7 +19,8 @@
 #'
 #' Shrunk estimates and intervals stay within the outcome's scale. A number's scale is taken to end
 #' at the lowest or highest label if five labels share it, or else at 0 or 1 if the labels come
-#' close and none passes.
+#' close and none passes. An end that only unlabeled groups' mean predictions pass does not bind
+#' those groups.
 #'
 #' @section Which rows were labeled:
 #' Each group and stratum may have its own share of labels, and for the default method the chance of

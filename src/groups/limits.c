@@ -36,12 +36,26 @@ static double scale_end(const group_records *r, double side, double natural) {
                                                                    : side * (double)INFINITY;
 }
 
+/* A group with no label may hold values that no label showed, if its mean prediction passes an end
+   that no labeled group's does. */
+static double group_end(const group_estimate *e, double side, double end, double labeled_reach) {
+  const bool is_beyond = side * e->prediction > side * end && side * labeled_reach <= side * end;
+  return is_beyond ? side * (double)INFINITY : end;
+}
+
 void bound_shrunk_means(const group_records *records, const group_term *term) {
   const double least = scale_end(records, -1, 0), most = scale_end(records, 1, 1);
+  value_range predicted = {INFINITY, -INFINITY};
+  for (int j = 0; j < term->groups.units; j++) {
+    const group_estimate *e = estimates_of(term, j);
+    if (e->labeled == 0) continue;
+    predicted.lower = fmin(predicted.lower, e->prediction);
+    predicted.upper = fmax(predicted.upper, e->prediction);
+  }
   for (int j = 0; j < term->groups.units && term->loadings; j++) {
     group_estimate *e = estimates_of(term, j);
-    e->least = least;
-    e->most = most;
-    if (!isnan(e->estimate)) e->estimate = clamp(e->estimate, least, most);
+    e->least = group_end(e, -1, least, predicted.lower);
+    e->most = group_end(e, 1, most, predicted.upper);
+    if (!isnan(e->estimate)) e->estimate = clamp(e->estimate, e->least, e->most);
   }
 }

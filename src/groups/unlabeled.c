@@ -2,20 +2,42 @@
 
 #include <math.h>
 
+#include "core/vectors.h"
 #include "groups/effect.h"
 #include "groups/means.h"
 #include "variance/degrees.h"
 
+/* For each group, the chance that a label falls in it, when each stratum's labels fall on its rows
+   at random. A stratum with no label vouches for nothing, so then the strata are ignored. */
+static const double *label_chances(const context *ctx, const group_records *r, clustering groups) {
+  clustering strata = {r->count, r->design.strata, r->strata, 0};
+  double *labels = new_doubles(ctx, (size_t)max_int(strata.units, 1));
+  for (int i = 0; i < r->labeled && r->strata; i++) labels[r->strata[i]]++;
+  if (!r->strata || vector_range(strata.units, labels).lower == 0) {
+    strata = (clustering){r->count, 1, new_ints(ctx, (size_t)r->count), 0};
+    labels[0] = r->labeled;
+  }
+  const double *rows = sum_within_units(ctx, strata, matrix_view(r->rows, r->count, 1)).values;
+  double *chances = new_doubles(ctx, (size_t)groups.units);
+  for (int i = 0; i < r->count; i++) {
+    const int h = unit_of(strata, i);
+    chances[unit_of(groups, i)] += r->rows[i] / rows[h] * labels[h] / r->labeled;
+  }
+  vector_clamp(groups.units, chances, 0, 1, chances);
+  return chances;
+}
+
 /* The log of Chernoff's bound on the chance that `share` of all `rows` is in groups with no label.
    It holds because those events are negatively associated. */
-static double log_chance_of_share(const group_term *term, double rows, int units, double share) {
+static double log_chance_of_share(const group_term *term, const double *chances, double rows,
+                                  int units, double share) {
   enum { SLOPES = 48 };
   double least = 0;
   for (int step = 0; step < SLOPES; step++) {
     const double slope = exp2(step / 2.0) / share;
     double bound = -slope * share;
     for (int j = 0; j < term->groups.units; j++) {
-      const double own = estimates_of(term, j)->rows / rows, log_empty = units * log1p(-own);
+      const double own = estimates_of(term, j)->rows / rows, log_empty = units * log1p(-chances[j]);
       const double with_label = log(-expm1(log_empty)), without = log_empty + slope * own;
       bound += fmax(with_label, without) + log1p(exp(-fabs(with_label - without)));
     }
@@ -25,8 +47,11 @@ static double log_chance_of_share(const group_term *term, double rows, int units
   return least;
 }
 
-void measure_unlabeled_excess(const group_records *records, int units, group_term *term) {
+void measure_unlabeled_excess(const context *ctx, const group_records *records, int units,
+                              group_term *term) {
   const double false_alarm_rate = 0.001;
+  const void *mark = ctx->mark();
+  const double *chances = label_chances(ctx, records, term->groups);
   double rows = 0, weight = 0;
   for (int i = 0; i < records->count; i++) {
     rows += records->rows[i];
@@ -35,14 +60,15 @@ void measure_unlabeled_excess(const group_records *records, int units, group_ter
   double share = 0, weight_share = 0, expected = 0;
   for (int j = 0; j < term->groups.units; j++) {
     const group_estimate *e = estimates_of(term, j);
-    expected += e->weight / weight * exp(units * log1p(-e->rows / rows));
+    expected += e->weight / weight * exp(units * log1p(-chances[j]));
     if (e->labeled > 0) continue;
     share += e->rows / rows;
     weight_share += e->weight / weight;
   }
   if (weight_share > expected &&
-      log_chance_of_share(term, rows, units, share) < log(false_alarm_rate))
+      log_chance_of_share(term, chances, rows, units, share) < log(false_alarm_rate))
     term->excess_unlabeled = (weight_share - expected) / (1 - expected);
+  ctx->release(mark);
 }
 
 static double mean_residual(const group_records *r, const group_term *term, int group, int k,

@@ -296,6 +296,18 @@ test_that("shrunk means and their intervals stay on a bounded scale", {
   expect_equal(spread(free - f ~ 1, alternative = "less")[1], -Inf)
 })
 
+test_that("a group with no label may pass the highest label, if its predictions do", {
+  set.seed(1)
+  d <- data.frame(g = rep(1:6, each = 300))
+  rating <- pmin(pmax(round(c(2, 2.3, 2.6, 2.8, 3, 4.8)[d$g] + rnorm(1800, sd = 0.4)), 1), 5)
+  d$y <- ifelse(d$g < 6 & rep(1:300, 6) <= 100, pmin(rating, 4), NA)
+  upper <- function(sign) {
+    d <- transform(d, y = sign * y, f = sign * (rating + rnorm(1800, sd = 0.3)))
+    max(sign * quietly(ipd(y - f ~ 1, d, model = "mean", by = ~g, shrink = TRUE))$ci[7, ])
+  }
+  expect_gt(min(upper(1), upper(-1)), 4.5)
+})
+
 test_that("a group with no label gets Student's prediction interval from few others", {
   set.seed(2)
   d <- data.frame(g = rep(1:6, each = 400), f = 0)
@@ -324,6 +336,9 @@ test_that("the overall interval allows for groups that lack labels by design", {
   expect_warning(ipd(y - f ~ 1, d, by = ~day), class = "rectify_warning_imbalance")
   d$y <- replace(d$truth, -sample(4800, 300), NA)
   expect_no_warning(ipd(y - f ~ 1, d, by = ~day))
+  d$is_early <- d$day <= 80
+  d$y <- replace(d$truth, -c(sample(960, 400), 960 + sample(3840, 100)), NA)
+  expect_no_warning(ipd(y - f ~ 1, d, by = ~day, strata = ~is_early))
 })
 
 test_that("months sort by the calendar, and a factor's clashing levels are named", {
