@@ -7,5 +7,7 @@ details <- details[details$Status %in% c("NOTE", "WARNING", "ERROR", "FAILURE"),
 expected <- "^(Maintainer: .*|New submission|unable to verify current time|)$"
 is_expected <- vapply(strsplit(details$Output, "\n"), function(x) all(grepl(expected, x)), NA)
 problems <- details[details$Status != "NOTE" | !is_expected, ]
-if (nrow(problems)) print(problems)
+if (nrow(problems)) {
+  print(problems)
+}
 quit(status = as.integer(nrow(problems) > 0L))

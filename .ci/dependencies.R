@@ -13,7 +13,8 @@ install_quickly <- function(versions) {
   install_missing(versions, INSTALL_opts = c("--no-docs", "--no-byte-compile", "--no-test-load"))
 }
 
-switch(commandArgs(trailingOnly = TRUE),
+switch(
+  commandArgs(trailingOnly = TRUE),
   list = writeLines(missing_packages(versions)),
   install = install_quickly(versions)
 )
