@@ -68,12 +68,13 @@ argument_synonyms <- list(
 
 #' Refuse arguments that nothing would use
 #' @param ... The caller's dots, which are not evaluated.
+#' @param .known Character vector of the arguments that the user may have meant.
 #' @noRd
-check_no_dots <- function(...) {
+check_no_dots <- function(..., .known = names(parent.frame())) {
   if (...length() > 0L) {
     given <- ...names() %||% character(...length())
     given[is.na(given) | !nzchar(given)] <- "(unnamed)"
-    meant <- intersect(unlist(argument_synonyms[given]), names(parent.frame()))
+    meant <- intersect(unlist(argument_synonyms[given]), .known)
     abort_rectify(
       "argument",
       c(

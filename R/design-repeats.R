@@ -1,7 +1,8 @@
 # Labeled rows that are in `unlabeled_data` too, as when the whole data set is passed there.
 #
 # A *key* is a named list of the labeled rows' values in the columns on which rows are compared. A
-# row's *twins* are the unlabeled rows that equal it there.
+# row's *twins* are the unlabeled rows that equal it there. The model's categories are factors in a
+# key, and are compared whatever their spelling; other text may be long, and is compared as it is.
 
 #' Count the labeled rows once
 #' @param design A design whose `unlabeled` rows are a data frame.
@@ -16,11 +17,8 @@ drop_repeated_rows <- function(design, rows, used, true) {
   columns <- attr(design$data, "names")
   shared <- vector_columns(design$data, vector_columns(other, columns[!columns %in% true]))
   # One row without a twin settles it, and the first usually is one.
-  first <- lapply(
-    .subset(design$data, shared[shared %in% used]),
-    `[`,
-    row_numbers(rows$labeled)[1L]
-  )
+  numbers <- Filter(is.numeric, .subset(design$data, shared[shared %in% used]))
+  first <- lapply(numbers, `[`, row_numbers(rows$labeled)[1L])
   if (count_twins(first, other) == 0L) {
     return(rows)
   }
@@ -60,6 +58,26 @@ bare_values <- function(x) {
   if (is.object(x) && is.factor(x)) levels(x)[x] else as.vector(unclass(x))
 }
 
+#' Values in the form in which a key holds them
+#' @inheritParams bare_values
+#' @param is_category Flag.
+#' @noRd
+key_values <- function(x, is_category) {
+  if (!is_category) {
+    return(bare_values(x))
+  }
+  x <- as_category(x)
+  factor(class_key(levels(x)))[x]
+}
+
+#' @inheritParams vector_columns
+#' @inheritParams tells_rows_apart
+#' @return The columns of `data` that `key` has, in its form.
+#' @noRd
+key_columns <- function(data, key) {
+  Map(key_values, .subset(data, names(key)), lapply(key, is.factor))
+}
+
 #' The keys to try in turn: the model's columns, and then any others too
 #'
 #' The rows of a cluster may share the model's columns by design, so they get only the second key.
@@ -70,6 +88,8 @@ bare_values <- function(x) {
 repeat_keys <- function(design, labeled, columns, used) {
   own <- lapply(.subset(design$data, columns), function(x) in_rows(bare_values(x), labeled))
   is_used <- columns %in% used
+  is_category <- function(x) is.character(x) && length(unique(x)) <= length(x) / 2
+  own[is_used] <- lapply(own[is_used], function(x) key_values(x, is_category(x)))
   # A column that numbers the rows, or names the sample, says nothing of which row is which.
   identifies <- function(x) !isTRUE(all(x == x[1L]) || is.numeric(x) && all(x == seq_along(x)))
   keys <- list(own[is_used], own[is_used | vapply(own, identifies, NA)])
@@ -110,7 +130,7 @@ count_twins <- function(row, data) {
   # Fractions are the likeliest to rule out every row at once.
   is_double <- vapply(row, is.double, NA)
   for (name in names(c(row[is_double], row[!is_double]))) {
-    values <- bare_values(in_rows(.subset2(data, name), rows))
+    values <- bare_values(key_values(in_rows(.subset2(data, name), rows), is.factor(row[[name]])))
     value <- bare_values(row[[name]])
     equal <- which(if (is.na(value)) is.na(values) else values == value)
     if (!length(equal)) {
@@ -149,9 +169,7 @@ find_repeats <- function(keys, probed, other) {
 #' @noRd
 repeats_of_key <- function(key, other) {
   count <- length(key[[1L]])
-  controls <- lapply(thin_frames(other, count, names(key)), function(data) {
-    lapply(.subset(data, names(key)), bare_values)
-  })
+  controls <- lapply(thin_frames(other, count, names(key)), key_columns, key)
   compared <- stack_fields(c(list(key), controls))
   codes <- row_codes(compared)
   sets <- lapply(compared, `[`, !duplicated(codes))
@@ -175,11 +193,11 @@ repeats_of_key <- function(key, other) {
 }
 
 #' @inheritParams vector_columns
-#' @param table Named list of columns, from [bare_values()].
+#' @param table Named list of columns, from [key_values()].
 #' @return For each row of `data`, the first row of `table` that equals it, or `NA`.
 #' @noRd
 match_rows <- function(data, table) {
-  values <- lapply(.subset(data, names(table)), bare_values)
+  values <- key_columns(data, table)
   rows <- seq_len(nrow(data))
   for (name in names(table)) {
     rows <- rows[values[[name]][rows] %in% table[[name]]]

@@ -48,8 +48,9 @@ tidy_estimates <- function(
 #' @param ... The caller's dots.
 #' @noRd
 check_no_variance_options <- function(...) {
-  type <- if ("type" %in% ...names()) ...elt(match("type", ...names()))
-  if ("cluster" %in% ...names() || is.character(type) && any(grepl("^(HC|CR)", type))) {
+  given <- function(name) if (name %in% ...names()) ...elt(match(name, ...names()))
+  type <- given("type")
+  if (!is.null(given("cluster")) || is.character(type) && any(grepl("^(HC|CR)", type))) {
     abort_rectify(
       "option",
       c(

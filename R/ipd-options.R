@@ -54,7 +54,7 @@ ipd_options <- function(
 ) {
   if (...length()) {
     check_no_foreign_options(...names())
-    check_no_dots(...)
+    check_no_dots(..., .known = names(formals(ipd)))
   }
   if (!is.null(lhat) && !is.null(lambda)) {
     abort_rectify("option", "{.arg lhat} is another name for {.arg lambda}; give only one of them.")

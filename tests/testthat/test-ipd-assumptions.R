@@ -34,6 +34,24 @@ test_that("labeled rows that are among the unlabeled ones count once", {
   )
 })
 
+test_that("repeated rows are found however a category is spelled", {
+  set.seed(1)
+  d <- transform(predicted_rows(400), g = sample(c("north", "south"), 400, TRUE))
+  fit <- function(other) {
+    quietly(ipd(y - f ~ x + g, d[1:150, ], unlabeled_data = other))[c("se", "N")]
+  }
+  clean <- fit(d[-(1:150), ])
+  respelled <- transform(d, g = paste0(toupper(g), " "))
+  expect_equal(fit(respelled), clean)
+  expect_equal(fit(partitions(0:1, function(k) respelled[seq_len(400) %% 2 == k, ])), clean)
+})
+
+test_that("a likely slip in an argument's name is named", {
+  d <- predicted_rows(50)
+  expect_error(ipd(y - f ~ 1, d, groups = x), "Did you mean `by`")
+  expect_error(ipd(y - f ~ 1, d, na.action = na.omit), "Did you mean `na_action`")
+})
+
 test_that("rows with few values are told apart by other columns, and never by chance", {
   set.seed(2)
   draw <- function(rows, values) {
