@@ -16,6 +16,7 @@ knit_vignette <- function(name) {
   }
   figures <- file.path("figures", paste0(name, "--*"))
   unlink(Sys.glob(figures))
+  options(width = 80L, cli.progress_show_after = Inf)
   knitr::opts_chunk$restore()
   knitr::opts_chunk$set(
     error = FALSE,
@@ -39,7 +40,6 @@ knit_vignette <- function(name) {
 if (!nzchar(Sys.which("pngquant"))) {
   stop("Install pngquant, which makes the figures smaller.", call. = FALSE)
 }
-options(cli.progress_show_after = Inf)
 dir.create("inst/reproduce", showWarnings = FALSE, recursive = TRUE)
 setwd("vignettes")
 chosen <- commandArgs(trailingOnly = TRUE)
