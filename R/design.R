@@ -254,7 +254,7 @@ check_complete <- function(variables, rows, where) {
 #' @noRd
 abort_missing_values <- function(unusable, where, ...) {
   rows <- lengths(unusable)
-  counts <- paste0("`", names(unusable), "` in ", rows, ifelse(rows == 1L, " row", " rows"))
+  counts <- paste0(backquote(names(unusable)), " in ", rows, ifelse(rows == 1L, " row", " rows"))
   abort_rectify(
     "missing",
     c("Values are missing, blank or infinite among the {where}: {counts}.", ...)

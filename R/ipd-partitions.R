@@ -85,7 +85,7 @@ thin_partition_sample <- function(reader) {
     return(list(rows = integer()))
   }
   expressions <- c(do.call(c, unname(reader$recipe$expressions)), reader$design$columns)
-  columns <- c(inputs_of(expressions), vapply(expressions, `[[`, "", "name"))
+  columns <- c(inputs_of(expressions), names_of(expressions))
   join <- function(first, second) join_frames(first[names(first) %in% names(second)], second, FALSE)
   data <- Reduce(join, thin_frames(reader$parts, row_count(reader$labeled), columns))
   partition_sample(data, reader$design, reader$recipe)

@@ -78,7 +78,7 @@ partition_name <- function(parts, index) {
   if (!nzchar(name) && is.atomic(key) && length(key) %in% 1:2) {
     name <- toString(key)
   }
-  paste("partition", if (nzchar(name)) encodeString(name, quote = "\"") else index)
+  paste("partition", if (nzchar(name)) double_quote(name) else index)
 }
 
 #' Summarise every partition, and fold the summaries together in order

@@ -82,7 +82,7 @@ migrate_calibration_blueprint <- function(old, mean) {
   side <- function(entries) {
     crosses <- lapply(entries, `[[`, "crosses")
     variables <- lapply(entries[lengths(crosses) == 0L], migrate_entry)
-    names(variables) <- vapply(variables, `[[`, "", "name")
+    names(variables) <- names_of(variables)
     terms <- lapply(Filter(length, crosses), function(x) stats::setNames(rep(1L, length(x)), x))
     list(variables = variables, terms = terms)
   }

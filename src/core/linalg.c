@@ -124,7 +124,7 @@ static tridiagonal tridiagonalise(const context *ctx, matrix a) {
     const int count = a.rows - j - 1, step = 1;
     out.diagonal[j] = *cell(a, j, j);
     if (count == 0) break;
-    const matrix rest = row_range(column_range(a, j + 1, count), j + 1, count);
+    const matrix rest = square_block(a, j + 1, count);
     double *v = cell(a, j + 1, j);
     F77_CALL(dlarfg)(&count, v, v + 1, &step, out.taus + j);
     out.subdiagonal[j] = v[0];

@@ -33,6 +33,11 @@ static inline matrix column_range(matrix m, int first, int count) {
   return (matrix){column_of(m, first), m.rows, count, m.stride};
 }
 
+/* The same range of rows and of columns. */
+static inline matrix square_block(matrix m, int first, int size) {
+  return row_range(column_range(m, first, size), first, size);
+}
+
 /* Of the square blocks of side `size`, that in row k and column l. */
 static inline matrix block_at(matrix m, int size, int k, int l) {
   return row_range(column_range(m, l * size, size), k * size, size);

@@ -102,7 +102,7 @@ SEXP ffi_label_shift(SEXP source, SEXP populations, SEXP runtime) {
     const int start = first * classes, length = subgroups * classes;
     if (joined)
       add_target_part(&ctx, fits + first, estimates + start, joint,
-                      row_range(column_range(covariance, start, length), start, length));
+                      square_block(covariance, start, length));
   }
   if (joined) matrix_add_scaled(1, shared_covariance(&ctx, &model.rates, fits, count), covariance);
 

@@ -84,6 +84,7 @@ group_fit estimate_groups(const problem *p, const method *m, const pass_request 
                            .is_pooled = p->pooled,
                            .small_sample = p->input->options.small_sample,
                            .is_share = p->input->outcome_family->is_bounded};
+  const int labeled_units = labeled_unit_count(p);
   for (int t = 0; t < rows->terms; t++) {
     group_term *term = out.terms + t;
     group_rule alone = rule;
@@ -94,7 +95,7 @@ group_fit estimate_groups(const problem *p, const method *m, const pass_request 
     for (int a = 0; a < estimate_count(term); a++)
       term->estimates[a].labels_alone_se = term->estimates[a].se;
     out.records[t] = estimate_term(p, &records, rule, rows->is_quantile, term);
-    measure_unlabeled_excess(ctx, &records, labeled_unit_count(p), term);
+    measure_unlabeled_excess(ctx, &records, labeled_units, term);
     if (!rows->shrinks) continue;
     shrink_groups(p, &records, mean_basis(ctx, rows->sums.basis, rows->of_basis[t], term),
                   out.terms->estimates, term);

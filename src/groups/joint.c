@@ -139,10 +139,6 @@ static void add_remainder(const joint_job *job, const group_estimate *e, double 
       *cell(out, l, k) += roots[k] * roots[l] * *cell(job->correlation, l, k);
 }
 
-static matrix square_block(matrix m, int first, int size) {
-  return row_range(column_range(m, first, size), first, size);
-}
-
 matrix joint_covariance(const context *ctx, const group_records *records, const group_term *terms,
                         int count) {
   const int outputs = terms->outputs;

@@ -18,7 +18,7 @@ static double inverse_spread(int n, double *centered, double center) {
 /* Flags column j and those earlier columns that reproduce it. */
 static void flag_dependence(const context *ctx, matrix factor, int j, int *involved) {
   involved[j] = 1;
-  const matrix whitener = cholesky_whitener(ctx, row_range(column_range(factor, 0, j), 0, j));
+  const matrix whitener = cholesky_whitener(ctx, square_block(factor, 0, j));
   const matrix row = row_range(column_range(factor, 0, j), j, 1);
   const matrix combination = multiply(ctx, whitener, transpose(ctx, row));
   for (int k = 0; k < j; k++) involved[k] = fabs(combination.values[k]) > 1e-6;

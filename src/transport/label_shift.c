@@ -181,7 +181,7 @@ matrix shared_covariance(const context *ctx, const error_rates *rates, const shi
       const matrix between = new_matrix(ctx, size, size);
       add_rate_covariance(rates, fits[g].shares, fits[h].shares, between);
       multiply_into(multiply(ctx, fits[g].gains, between), transpose(ctx, fits[h].gains),
-                    row_range(column_range(out, h * classes, classes), g * classes, classes));
+                    block_at(out, classes, g, h));
       ctx->release(mark);
     }
     ctx->poll();

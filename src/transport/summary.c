@@ -94,7 +94,7 @@ static bool solve_correction(const context *ctx, const correction_problem *probl
     const matrix joint = correction_covariance(ctx, problem, fit, first, together);
     matrix_scale(pow(out->mean_slope, -2), joint);
     for (int k = 0; k < together; k++) {
-      out->covariances[first + k] = block_at(joint, terms, k, k);
+      out->covariances[first + k] = diagonal_block(joint, terms, k);
       for (int l = 0; out->cross_covariances && l < k; l++)
         out->cross_covariances[pair_position(k, l)] = block_at(joint, terms, k, l);
     }
