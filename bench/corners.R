@@ -13,15 +13,18 @@ draw <- function(rows, covariates, labels) {
   speed_rows(round(rows * size_factor()), covariates, round(labels * size_factor()))
 }
 
+# A large lm() takes up to three times as long while the system is finding it fresh memory.
+fastest_seconds <- function(run) min(replicate(5L, seconds_per_call(run)))
+
 # Times `yardstick`, which `name` describes, and ipd() on the labeled and the other rows of `d`.
 against <- function(name, yardstick, formula, d, ..., both_methods = FALSE) {
   labeled <- d[d$labeled, ]
   unlabeled <- d[!d$labeled, ]
   time <- function(method) {
-    median_seconds(function() ipd(formula, labeled, method, unlabeled_data = unlabeled, ...))
+    fastest_seconds(function() ipd(formula, labeled, method, unlabeled_data = unlabeled, ...))
   }
   seconds <- c(time("adaptive"), if (both_methods) time("ppi_plusplus") else NA)
-  ratios <- seconds / median_seconds(yardstick)
+  ratios <- seconds / fastest_seconds(yardstick)
   data.frame(
     Rows = nrow(d),
     Labels = nrow(labeled),
