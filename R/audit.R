@@ -59,7 +59,7 @@
 #'   * `statistic`, on the scale of a z value, and `p.value`, adjusted for all the groups.
 #'
 #'   [summary()][summary.rectify_audit], `glance()` and `plot()` give the overall measures and
-#'   plots.
+#'   plots, and `tidy()` a plain data frame.
 #' @references Rao, J. N. K. and Scott, A. J. (1981). The analysis of categorical data from complex
 #'   sample surveys. *Journal of the American Statistical Association*, 76, 221-230.
 #' @seealso [mcboost()] to repair what the audit finds.

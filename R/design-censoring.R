@@ -57,6 +57,15 @@ read_timed_outcome <- function(expression, data, arg, read) {
 check_status_codes <- function(expression, data) {
   status <- survival_columns(expression)$status
   x <- if (!is.null(status)) data[[status]]
+  if (is.character(x) && is.null(cast_numbers(x))) {
+    abort_rectify(
+      "outcome",
+      c(
+        "The status {.var {status}} is text, so the event is not known.",
+        i = "Name it, as in {.code {status} == \"Dead\"}."
+      )
+    )
+  }
   codes <- if (is.numeric(x)) sort(unique(plain_column(x)))
   is_plain_one_two <- all(codes %in% 1:2) && !inherits(x, "haven_labelled")
   if (!all(codes %in% 0:1) && !is_plain_one_two) {

@@ -32,7 +32,7 @@ tidy_estimates <- function(
   if ("anytime" %in% ...names()) {
     abort_rectify("option", "{.arg anytime} is an argument of {.fn confint}, not of {.fn tidy}.")
   }
-  if (any(c("level", "alpha") %in% ...names())) {
+  if (any(grepl("^(level$|alpha$|conf.?l)", ...names()))) {
     abort_rectify("option", "{.fn tidy} takes the level as {.arg conf.level}.")
   }
   estimates <- with_covariance(as_estimates(x), vcov)

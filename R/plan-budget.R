@@ -162,6 +162,7 @@ best_split <- function(pilot, prices, curve) {
 #' @rdname ipd_budget
 #' @export
 tidy.rectify_budget <- function(x, ...) {
+  check_no_dots(...)
   best <- data.frame(term = x$term, plan = "best", x[names(x$labels_alone)])
   rbind(best, data.frame(term = x$term, plan = "labels alone", x$labels_alone))
 }

@@ -252,6 +252,7 @@ choice_plan <- function(x) {
 #' @rdname ipd_choose
 #' @export
 tidy.rectify_choice <- function(x, ...) {
+  check_no_dots(...)
   has_rounds <- !is.null(choice_plan(x)) && !is.null(attr(x, "label_prob"))
   new_frame(c(list(probability = as.double(x)), if (has_rounds) list(label_prob = x$label_prob)))
 }

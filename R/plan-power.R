@@ -293,6 +293,7 @@ describe_sides <- function(pilot) {
 #' @rdname ipd_power
 #' @export
 tidy.rectify_power <- function(x, ...) {
+  check_no_dots(...)
   data.frame(term = x$term, x[c("n", "N", "effect", "power", "width", "se", "labels_alone")])
 }
 

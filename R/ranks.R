@@ -13,7 +13,7 @@
 #'
 #' @param fit A result of [ipd()] with `versus()` or with `by` (and no `shrink`), or of
 #'   [transport()] with `by`.
-#' @param alpha A number; the ranges have joint level `1 - alpha`.
+#' @param alpha A number; the ranges have joint level `1 - alpha`, whatever the fit's own.
 #' @param x A result of `ranks()`.
 #' @param digits A whole number of significant digits.
 #' @param ... Unused.
@@ -21,7 +21,7 @@
 #'   `estimate`, `rank` (1 is the highest), and the best and worst ranks, `conf.low` and
 #'   `conf.high`. Where there are several rankings, the first columns tell them apart. Strengths are
 #'   centred on zero; in a logistic model, multiply them by `400 / log(10)` for Elo points.
-#'   `plot()` gives a ggplot.
+#'   `tidy()` gives a plain data frame, and `plot()` a ggplot.
 #' @seealso `vignette("leaderboard")`
 #' @examples
 #' strength <- c(ant = 0, bee = 0.1, cat = 1, dog = 1.2, elk = 2.5)
@@ -243,8 +243,10 @@ describe_ranges <- function(x) {
   paste0(level, "simultaneous confidence intervals")
 }
 
+#' @rdname ranks
 #' @export
 tidy.rectify_ranks <- function(x, ...) {
+  check_no_dots(...)
   as_plain_frame(x, "x")
 }
 

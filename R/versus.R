@@ -9,6 +9,8 @@
 #' In [ipd()] either may instead name the winner or the winner's column, as `"model_a"` does in
 #' `versus(model_a, model_b)`. A tie is then any text whose first word is `"tie"`. Any other verdict
 #' of a judge, such as `"error"`, counts as a tie, with a message; in the outcome it is refused.
+#' Verdicts that never name a contestant or a column, such as `"A"` and `"B"`, are predicted
+#' classes: the default method learns from the labels what each means, and the others refuse them.
 #'
 #' The intercept is the advantage of the first position, and `0 +` drops it. Each coefficient is a
 #' strength less that of the first level, the baseline.

@@ -57,7 +57,7 @@ score, within the group. Noise alone keeps it above zero, the more so in small g
 }
 
 \link[=summary.rectify_audit]{summary()}, \code{glance()} and \code{plot()} give the overall measures and
-plots.
+plots, and \code{tidy()} a plain data frame.
 }
 \description{
 Compares a score with the outcome overall, in the groups that you name, in their intersections,

@@ -3,6 +3,7 @@
 \name{ranks}
 \alias{ranks}
 \alias{print.rectify_ranks}
+\alias{tidy.rectify_ranks}
 \alias{plot.rectify_ranks}
 \title{Ranks with confidence sets}
 \usage{
@@ -10,13 +11,15 @@ ranks(fit, alpha = 0.05)
 
 \method{print}{rectify_ranks}(x, digits = 3L, ...)
 
+\method{tidy}{rectify_ranks}(x, ...)
+
 \method{plot}{rectify_ranks}(x, ...)
 }
 \arguments{
 \item{fit}{A result of \code{\link[=ipd]{ipd()}} with \code{versus()} or with \code{by} (and no \code{shrink}), or of
 \code{\link[=transport]{transport()}} with \code{by}.}
 
-\item{alpha}{A number; the ranges have joint level \code{1 - alpha}.}
+\item{alpha}{A number; the ranges have joint level \code{1 - alpha}, whatever the fit's own.}
 
 \item{x}{A result of \code{ranks()}.}
 
@@ -29,7 +32,7 @@ A data frame of class \code{rectify_ranks}, from the highest estimate down, with
 \code{estimate}, \code{rank} (1 is the highest), and the best and worst ranks, \code{conf.low} and
 \code{conf.high}. Where there are several rankings, the first columns tell them apart. Strengths are
 centred on zero; in a logistic model, multiply them by \code{400 / log(10)} for Elo points.
-\code{plot()} gives a ggplot.
+\code{tidy()} gives a plain data frame, and \code{plot()} a ggplot.
 }
 \description{
 Ranks the contestants of a \code{\link[=versus]{versus()}} term, or the groups of \code{by}, and gives the range of ranks

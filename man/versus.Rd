@@ -27,6 +27,8 @@ The outcome, like a judge's prediction, is 1 when \code{a} wins, 0 when \code{b}
 In \code{\link[=ipd]{ipd()}} either may instead name the winner or the winner's column, as \code{"model_a"} does in
 \code{versus(model_a, model_b)}. A tie is then any text whose first word is \code{"tie"}. Any other verdict
 of a judge, such as \code{"error"}, counts as a tie, with a message; in the outcome it is refused.
+Verdicts that never name a contestant or a column, such as \code{"A"} and \code{"B"}, are predicted
+classes: the default method learns from the labels what each means, and the others refuse them.
 
 The intercept is the advantage of the first position, and \verb{0 +} drops it. Each coefficient is a
 strength less that of the first level, the baseline.

@@ -203,6 +203,8 @@ test_that("a status or a horizon that was likely mistaken does not pass in silen
   typed <- survival::Surv(years, dead, type = "right") - risk ~ age
   expect_error(audit_calibration(typed, coded, horizon = 5), class = "rectify_error_outcome")
   expect_error(audit(transform(d, dead = 2 * dead)), "dead == 2")
+  worded <- transform(d, dead = ifelse(dead == 1, "Dead", "Alive"))
+  expect_error(audit(worded), "Name it", class = "rectify_error_outcome")
   expect_warning(audit(d, horizon = 0.02), "same unit", class = "rectify_warning_horizon")
   expect_error(audit(transform(d, risk = age), 3), "years = 3")
 })

@@ -127,6 +127,7 @@ test_that("an option for another variance is honoured or refused", {
   expect_error(vcov(fit, type = "HC3"), class = "rectify_error_option")
   expect_error(tidy(fit, cluster = ~firm), class = "rectify_error_option")
   expect_error(tidy(fit, level = 0.5), "conf.level", class = "rectify_error_option")
+  expect_error(tidy(fit, conf_level = 0.5), "conf.level", class = "rectify_error_option")
   expect_error(tidy(fit, vcov = diag(3)), class = "rectify_error_argument")
   expect_error(tidy(fit, vcov = cov(d[c("x", "f")])), "Intercept", class = "rectify_error_argument")
   expect_error(ipd(y - f ~ x, d, conf.level = 0.9), "Did you mean `alpha`")

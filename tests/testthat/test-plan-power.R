@@ -98,6 +98,7 @@ test_that("each unknown is solved for, as the least that is enough", {
   pilot <- ipd(y - f ~ x, planning_rows(1000, 200))
   plan <- ipd_power(pilot, effect = 0.1, power = c(0.8, 0.9), N = c(2000, Inf))
   expect_equal(nrow(tidy(plan)), 4)
+  expect_error(tidy(plan, conf.level = 0.5), class = "rectify_error_argument")
   n <- plan$n[1]
   expect_equal(ipd_power(pilot, n - 1:0, 2000, effect = 0.1)$power >= 0.8, c(FALSE, TRUE))
   expect_equal(ipd_power(pilot, n, 2000, power = plan$power[1])$effect, 0.1, tolerance = 1e-6)

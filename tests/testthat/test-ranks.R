@@ -69,6 +69,8 @@ test_that("the groups of ipd() are ranked, unless they were shrunk", {
     expect_equal(c(board$conf.low, board$conf.high), c(1, 2, 2, 4, 1, 3, 3, 4))
   }
   expect_error(ranks(ipd(y - f ~ 1, d, by = ~g, shrink = TRUE)), "on average")
+  board <- ranks(ipd(y - f ~ 1, d, by = ~g))
+  expect_error(tidy(board, conf.level = 0.5), class = "rectify_error_argument")
 })
 
 test_that("strengths are ranked beside absorbed effects", {
